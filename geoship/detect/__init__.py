@@ -1,0 +1,1 @@
+"""From radar amplitudes to boxes. Nothing here imports a geospatial library."""

@@ -1,0 +1,66 @@
+"""Detections as rows of one float array, in pixels, with (0, 0) at a pixel's corner."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+BOX = slice(0, 4)
+"""Left, top, right and bottom of the upright box."""
+SCORE = 4
+HULL = slice(5, 8)
+"""Length, width, and the long axis's angle in radians from +x toward +y."""
+COLUMNS = 8
+
+
+def no_boxes() -> NDArray:
+    return np.empty((0, COLUMNS))
+
+
+def centres(boxes: NDArray) -> NDArray:
+    return (boxes[..., :2] + boxes[..., 2:4]) / 2
+
+
+def sizes(boxes: NDArray) -> NDArray:
+    return boxes[..., 2:4] - boxes[..., :2]
+
+
+def areas(boxes: NDArray) -> NDArray:
+    return sizes(boxes).prod(-1)
+
+
+def shifted(boxes: NDArray, x: float, y: float) -> NDArray:
+    moved = boxes.astype(float)
+    moved[:, BOX] += (x, y, x, y)
+    return moved
+
+
+def intersection(a: NDArray, b: NDArray) -> NDArray:
+    """Shared area of boxes; the leading axes broadcast."""
+    sides = np.minimum(a[..., 2:4], b[..., 2:4]) - np.maximum(a[..., :2], b[..., :2])
+    return sides.clip(0).prod(-1)
+
+
+def iou(a: NDArray, b: NDArray) -> NDArray:
+    """Intersection over union; the leading axes broadcast."""
+    shared = intersection(a, b)
+    return shared / np.maximum(areas(a) + areas(b) - shared, 1e-12)
+
+
+def hull_corners(centre: NDArray, hull: NDArray) -> NDArray:
+    """Corners (n, 4, 2) of hulls (n, 3) about their centres (n, 2), long side first."""
+    length, width, angle = hull.T
+    along = np.stack([np.cos(angle), np.sin(angle)], -1) * length[:, None] / 2
+    across = np.stack([-np.sin(angle), np.cos(angle)], -1) * width[:, None] / 2
+    return centre[:, None] + np.stack(
+        [-along - across, along - across, along + across, across - along], 1
+    )
+
+
+def hull_of(corners: NDArray) -> NDArray:
+    """Hulls (n, 3) of rectangles (n, 4, 2), which a change of scale may have sheared."""
+    first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 1]
+    area = np.abs(first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0])
+    longer = np.hypot(*first.T) >= np.hypot(*second.T)
+    axis = np.where(longer[:, None], first, second)
+    length = np.hypot(*axis.T)
+    angle = np.arctan2(axis[:, 1], axis[:, 0]) % np.pi
+    return np.stack([length, area / np.maximum(length, 1e-9), angle], -1)

@@ -1,0 +1,90 @@
+"""Scale amplitudes by the local sea clutter, alike for training, evaluation and scanning.
+
+Zero amplitude stands for no-data. The level is estimated on a grid of square cells.
+"""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+CELL_PX = 32
+REACH_CELLS = 3
+"""How many cells on each side inform a cell's level."""
+QUANTILE = 0.3
+"""Below the median, so that the sea sets the level beside land and large ships."""
+BYTE_FLOOR = 5.0
+"""Least level of an 8-bit image, whose dark sea is rounded to a few counts or to 0."""
+SEA_GREY = 51.0
+"""The network's input at the clutter level. It saturates at 25 times that amplitude."""
+
+
+def pad_to_cells(image: NDArray) -> NDArray:
+    """Extend an image to whole cells with no-data, at the bottom and on the right."""
+    rows, cols = (-size % CELL_PX for size in image.shape)
+    return np.pad(image, ((0, rows), (0, cols))) if rows or cols else image
+
+
+def shrink(image: NDArray, factor: int) -> NDArray:
+    """Mean of each `factor` x `factor` block."""
+    rows, cols = image.shape
+    return cv2.resize(image, (cols // factor, rows // factor), interpolation=cv2.INTER_AREA)
+
+
+def local_quantile(cells: NDArray, quantile: float) -> NDArray:
+    """A quantile of the cells within reach of each cell, ignoring NaN."""
+    side = 2 * REACH_CELLS + 1
+    padded = np.pad(cells, REACH_CELLS, constant_values=np.nan)
+    ranked = np.sort(sliding_window_view(padded, (side, side)).reshape(*cells.shape, -1))
+    known = (~np.isnan(cells)).astype(np.float32)
+    count = cv2.boxFilter(known, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    rank = (quantile * (np.maximum(count, 1) - 1)).round().astype(np.intp)
+    return np.take_along_axis(ranked, rank[..., None], axis=-1)[..., 0]
+
+
+def whole_cells(means: NDArray) -> NDArray:
+    """Which cells are clear of no-data: neither empty nor beside an empty one."""
+    return cv2.erode((means > 0).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+
+
+def clutter_level(means: NDArray, floor: float) -> NDArray:
+    """The sea's mean amplitude round each cell, from the cells' own mean amplitudes."""
+    level = local_quantile(np.where(whole_cells(means), means, np.nan), QUANTILE)
+    # A sliver of data has no whole cell. In 8 bits it is a ship on a sea of zeros.
+    sliver = floor or cv2.dilate(means, np.ones((3, 3), np.uint8))
+    return np.maximum(np.where(np.isnan(level), sliver, level), floor or 1e-20, dtype=np.float32)
+
+
+def over_level(amplitude: NDArray, level: NDArray, row: int = 0, col: int = 0) -> NDArray:
+    """Divide a chip by the level, interpolated between the centres of the cells.
+
+    The chip covers whole cells, of which the first is `level[row, col]`.
+    """
+    height, width = amplitude.shape
+    rows = np.arange(row - 1, row + height // CELL_PX + 1).clip(0, level.shape[0] - 1)
+    cols = np.arange(col - 1, col + width // CELL_PX + 1).clip(0, level.shape[1] - 1)
+    smooth = cv2.resize(level[rows[:, None], cols], None, fx=CELL_PX, fy=CELL_PX)
+    return amplitude / smooth[CELL_PX:-CELL_PX, CELL_PX:-CELL_PX]
+
+
+def contrast(image: NDArray) -> NDArray:
+    """A whole image as float32 multiples of its clutter level."""
+    rows, cols = image.shape
+    padded = pad_to_cells(image).astype(np.float32)
+    floor = BYTE_FLOOR if image.dtype == np.uint8 else 0.0
+    means = cell_means(shrink(padded, CELL_PX), rows, cols)
+    return over_level(padded, clutter_level(means, floor))[:rows, :cols]
+
+
+def cell_means(padded_means: NDArray, rows: int, cols: int) -> NDArray:
+    """Undo the dilution of the last cells of a `rows` x `cols` image by its padding."""
+    down, across = (
+        np.clip(size - CELL_PX * np.arange(count), 1, CELL_PX) / CELL_PX
+        for size, count in zip((rows, cols), padded_means.shape, strict=True)
+    )
+    return (padded_means / np.outer(down, across)).astype(np.float32)
+
+
+def to_grey(ratio: NDArray) -> NDArray:
+    """The network's 8-bit input. The square root keeps both faint ships and bright quays."""
+    return cv2.convertScaleAbs(cv2.sqrt(np.minimum(ratio, 25)), alpha=SEA_GREY)

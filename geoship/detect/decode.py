@@ -1,0 +1,54 @@
+"""What the network's raw outputs mean, for the loss and for detection alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+STRIDES = (8, 16, 32)
+ANCHORS_PER_CELL = 3
+OUTPUTS = 9
+"""Logits per anchor: x, y, width, height, score, and four for the hull."""
+SCORE_LOGIT = 4
+MAX_GROWTH = 4.0
+"""A box is at most this many times as wide or high as its anchor."""
+
+
+def decode_box(unit: Any, cell: Any, anchor: Any, stride: Any) -> tuple[Any, Any]:
+    """Centres and sizes (n, 2) from sigmoids (n, 9), as NumPy arrays or as tensors."""
+    return (2 * unit[:, :2] - 0.5 + cell) * stride, MAX_GROWTH * unit[:, 2:4] ** 2 * anchor
+
+
+def decode_hull(unit: Any) -> tuple[Any, Any]:
+    """Length and width in box diagonals, and the cosine and sine of twice the angle.
+
+    The doubled angle has no jump where a ship points the other way.
+    """
+    return 1.5 * unit[:, 5:7], 4 * unit[:, 7:9] - 2
+
+
+def decode(maps: Sequence[NDArray], anchors: NDArray, least_score: float) -> list[NDArray]:
+    """Each chip's detections from one map (chips, 3 x 9, rows, columns) per stride."""
+    least = np.clip(least_score, 1e-3, 1 - 1e-9)
+    found, owners = [], []
+    for raw, stride, shapes in zip(maps, STRIDES, anchors, strict=True):
+        logits = raw.reshape(len(raw), ANCHORS_PER_CELL, OUTPUTS, *raw.shape[2:])
+        chip, anchor, row, col = np.nonzero(logits[:, :, SCORE_LOGIT] > np.log(least / (1 - least)))
+        unit = 0.5 + 0.5 * np.tanh(logits[chip, anchor, :, row, col].astype(float) / 2)
+        centre, size = decode_box(unit, np.stack([col, row], -1), shapes[anchor], stride)
+        sides, doubled = decode_hull(unit)
+        found.append(
+            np.column_stack(
+                [
+                    centre - size / 2,
+                    centre + size / 2,
+                    unit[:, SCORE_LOGIT],
+                    np.sort(sides)[:, ::-1] * np.hypot(*size.T)[:, None],
+                    np.arctan2(doubled[:, 1], doubled[:, 0]) / 2 % np.pi,
+                ]
+            )
+        )
+        owners.append(chip)
+    rows, owner = np.concatenate(found), np.concatenate(owners)
+    return [rows[owner == index] for index in range(len(maps[0]))]

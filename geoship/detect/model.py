@@ -1,0 +1,80 @@
+"""Trained models on disk: `NAME.safetensors` for torch and `NAME.onnx` for the CPU runtime.
+
+Neither format can run code. The safetensors header describes the model.
+"""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from geoship.errors import InputError, UsageError
+from geoship.recipe import Recipe
+from geoship.settings import build, read_toml
+
+FORMAT_VERSION = 1
+DEFAULT_MODEL = "geoship-n"
+TRAINED_NAME = "model.safetensors"
+
+# A wheel holds the folder inside the package, and a checkout holds it beside the package.
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+
+
+@dataclass(frozen=True)
+class Model:
+    weights: Path
+    recipe: Recipe
+    anchor_sizes: tuple[float, ...]
+    confidence: float
+    """The default threshold, chosen on validation data."""
+    measures_hulls: bool
+    """Whether the training labels had oriented boxes."""
+
+    @property
+    def anchors(self) -> NDArray:
+        return np.reshape(self.anchor_sizes, (3, -1, 2))
+
+    @property
+    def exported(self) -> Path:
+        return self.weights.with_suffix(".onnx")
+
+    def header(self) -> dict[str, str]:
+        fields = dataclasses.asdict(self) | {"format": FORMAT_VERSION}
+        del fields["weights"]
+        return {"geoship": json.dumps(fields)}
+
+
+def open_model(name: str | Path) -> Model:
+    """A shipped model by its name, or a trained one by its folder or by either of its files."""
+    path = SHIPPED / f"{name}.safetensors"
+    if name not in {shipped.stem for shipped in SHIPPED.glob("*.safetensors")}:
+        path = Path(name) / TRAINED_NAME if Path(name).is_dir() else Path(name)
+    if path.suffix == ".onnx":
+        path = path.with_suffix(".safetensors")
+    if not path.is_file():
+        raise UsageError(f"{path}: no such model; `geoship models` lists the shipped ones")
+    try:
+        with safe_open(path, "numpy") as file:
+            fields = json.loads((file.metadata() or {})["geoship"])
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise InputError(f"{path}: not a model that `geoship train` wrote") from error
+    if fields.pop("format") > FORMAT_VERSION:
+        raise InputError(f"{path}: written by a newer geoship; upgrade to use it")
+    return build(Model, fields | {"weights": path.absolute()})
+
+
+def open_recipe(name: str | Path) -> Recipe:
+    """A shipped recipe by its name, or any recipe by its path."""
+    path = Path(name) if Path(name).is_file() else SHIPPED / f"{name}.toml"
+    if not path.is_file():
+        raise UsageError(f"{name}: no such recipe; `geoship models` lists the shipped ones")
+    table = read_toml(path)
+    try:
+        return build(Recipe, table)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error

@@ -1,0 +1,65 @@
+"""Soft-NMS (Bodla et al. 2017) at a cost that grows with the boxes, not with their square."""
+
+import heapq
+from collections import defaultdict
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.detect.boxes import SCORE, areas, centres, intersection, iou, sizes
+
+Method = Literal["linear", "gaussian", "hard"]
+IOU_THRESHOLD = 0.45
+GAUSSIAN_SIGMA = 0.3
+
+
+def decay(overlap: NDArray, method: Method) -> NDArray:
+    """The factor on a box's score when a better box overlaps it by this IoU."""
+    if method == "gaussian":
+        return np.exp(-(overlap**2) / GAUSSIAN_SIGMA)
+    return np.where(overlap > IOU_THRESHOLD, 1 - overlap if method == "linear" else 0, 1.0)
+
+
+class Neighbours:
+    """A grid of buckets that finds the boxes which may touch a given one."""
+
+    def __init__(self, boxes: NDArray) -> None:
+        side = max(2 * float(np.median(sizes(boxes).max(1))), 16) if len(boxes) else 1
+        self.spans = (boxes[:, :4] // side).astype(int).tolist()
+        self.buckets: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        for index in range(len(boxes)):
+            for key in self._keys(index):
+                self.buckets[key].append(index)
+
+    def _keys(self, index: int) -> list[tuple[int, int]]:
+        left, top, right, bottom = self.spans[index]
+        return [(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
+
+    def of(self, index: int) -> NDArray:
+        return np.array(sorted({near for key in self._keys(index) for near in self.buckets[key]}))
+
+
+def soft_nms(boxes: NDArray, least_score: float, method: Method = "linear") -> NDArray:
+    """Keep boxes from the best down, each lowering the scores of those that it overlaps."""
+    boxes = boxes[boxes[:, SCORE] >= least_score]
+    scores = boxes[:, SCORE]
+    neighbours = Neighbours(boxes)
+    waiting = np.ones(len(boxes), bool)
+    queue = [(-score, index) for index, score in enumerate(scores.tolist())]
+    heapq.heapify(queue)
+    kept = []
+    while queue:
+        negated, index = heapq.heappop(queue)
+        if scores[index] < least_score or scores[index] <= 0:
+            continue
+        if scores[index] < -negated:
+            heapq.heappush(queue, (-float(scores[index]), index))
+            continue
+        kept.append(index)
+        waiting[index] = False
+        near = neighbours.of(index)
+        near = near[waiting[near]]
+        if len(near):
+            scores[near] *= decay(iou(boxes[index], boxes[near]), method)
+    return boxes[kept]

@@ -1,0 +1,33 @@
+"""The torch back end: batched, and in half precision on CUDA."""
+
+import copy
+import threading
+
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+
+from geoship.detect.model import Model
+from geoship.network.yolo import Yolo
+
+
+def load_network(model: Model) -> Yolo:
+    network = Yolo(model.recipe.network)
+    network.load_state_dict(load_file(model.weights))
+    return network.eval()
+
+
+class TorchBackend:
+    def __init__(self, network: Yolo, device: str) -> None:
+        self.device = torch.device(device)
+        on_gpu = self.device.type == "cuda"
+        self.dtype = torch.float16 if on_gpu else torch.float32
+        self.batch_px = 2**24 if on_gpu else 2**19
+        self.network = copy.deepcopy(network).eval().to(self.device, self.dtype)
+        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.lock = threading.Lock()  # One batch at a time bounds the device's memory.
+
+    def __call__(self, chips: NDArray) -> list[NDArray]:
+        with self.lock, torch.inference_mode():
+            batch = torch.from_numpy(chips).to(self.device).to(self.dtype)
+            return [raw.cpu().float().numpy() for raw in self.network(batch)]

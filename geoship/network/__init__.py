@@ -1,0 +1,1 @@
+"""The detector in torch: its blocks, the whole network, and its loss."""

@@ -1,0 +1,54 @@
+"""Turn TOML tables into dataclasses, naming any key or value that is wrong."""
+
+import dataclasses
+import difflib
+import tomllib
+import types
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from geoship.errors import UsageError
+
+T = TypeVar("T")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path}: not UTF-8 text; save it with the encoding UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from error
+
+
+def build(kind: type[T], table: Mapping[str, Any]) -> T:
+    """Make the dataclass `kind` from a table of its fields."""
+    hints = get_type_hints(kind)
+    for key in table:
+        if key not in hints:
+            close = difflib.get_close_matches(key, hints, 1)
+            advice = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(hints)}"
+            raise UsageError(f"unknown option {key!r}; {advice}")
+    return kind(**{key: _checked(key, value, hints[key]) for key, value in table.items()})
+
+
+def _checked(key: str, value: Any, hint: Any) -> Any:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin in (Union, types.UnionType):
+        return None if value is None else _checked(key, value, arguments[0])
+    if origin is Literal:
+        if value in arguments:
+            return value
+        raise UsageError(f"{key} must be one of {', '.join(arguments)}, not {value!r}")
+    if origin is tuple and isinstance(value, list | tuple):
+        return tuple(_checked(key, item, arguments[0]) for item in value)
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint) and isinstance(value, Mapping):
+        return build(hint, value)
+    if hint is Path or type(value) is hint or (hint is float and type(value) is int):
+        return value
+    names = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+    expected = names.get(hint, "a list" if origin is tuple else "a table")
+    raise UsageError(f"{key} must be {expected}, not {value!r}")

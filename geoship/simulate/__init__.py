@@ -1,0 +1,1 @@
+"""Simulated radar images with ships of known position, size and direction."""

@@ -1,0 +1,1 @@
+"""Training, evaluation and export. Nothing here imports a geospatial library."""

@@ -1,0 +1,175 @@
+"""Training batches: crops and mosaics of real, simulated and empty images."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.detect import boxes as geometry
+from geoship.detect.clutter import contrast, to_grey
+from geoship.recipe import TrainingRecipe
+from geoship.simulate.ships import Ship, add_ship
+from geoship.training.datasets import Sample
+from geoship.training.radiometry import Radiometry
+
+LEAST_VISIBLE = 0.3
+"""A ship with less than this share of its box in view isn't labelled."""
+LEAST_LENGTH_PX = 5
+
+
+class Batches:
+    """An endless sequence in which batch `step` depends only on the seed and the step."""
+
+    def __init__(
+        self,
+        labelled: Sequence[Sequence[Sample]],
+        backgrounds: Sequence[Sequence[Sample]],
+        recipe: TrainingRecipe,
+        seed: int,
+    ) -> None:
+        def scaled(groups: Sequence[Sequence[Sample]]) -> list[list[Sample]]:
+            return [
+                [replace(one, image=contrast(one.image).clip(0, 1e3).astype("f2")) for one in group]
+                for group in groups
+                if group
+            ]
+
+        self.labelled = [sample for group in scaled(labelled) for sample in group]
+        # Crowded images hold the hard cases: harbours, and ships moored together.
+        weights = np.array([min(len(sample.boxes), 12) + 1 for sample in self.labelled]) ** 0.6
+        self.cumulative = np.cumsum(weights) / weights.sum()
+        self.backgrounds = scaled(backgrounds)
+        self.recipe, self.seed = recipe, seed
+        self.radiometry = Radiometry(seed)
+
+    def __getitem__(self, step: int) -> tuple[NDArray, NDArray]:
+        """Grey chips (n, 1, side, side), and rows of chip, x, y, width, height and hull."""
+        rng = np.random.default_rng([self.seed, step])
+        side = int(rng.choice(self.recipe.crop_px))
+        chips = np.zeros((max(round(self.recipe.batch_px / side**2), 2), 1, side, side), np.uint8)
+        ships = []
+        for index, chip in enumerate(chips[:, 0]):
+            for left, top, right, bottom in self._layout(rng, side):
+                piece = self._piece(rng, (bottom - top, right - left))
+                chip[top:bottom, left:right] = to_grey(self.radiometry.restretch(rng, piece.image))
+                ships.append(_labels(piece, index, left, top))
+        return chips, np.concatenate(ships, dtype=np.float32)
+
+    def _layout(self, rng: np.random.Generator, side: int) -> list[tuple[int, int, int, int]]:
+        if side >= 160 and rng.random() < self.recipe.mosaic:
+            x, y = (side * rng.uniform(0.35, 0.65, 2)).astype(int).tolist()
+            return [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
+        # Scans pad an image with no-data to whole cells.
+        right, bottom = (side - rng.integers(32, size=2) * (rng.random() < 0.2)).tolist()
+        return [(0, 0, right, bottom)]
+
+    def _piece(self, rng: np.random.Generator, shape: tuple[int, int]) -> Sample:
+        turned = rng.random() < 0.5
+        shape = (shape[1], shape[0]) if turned else shape
+        choice = rng.random()
+        if choice < self.recipe.simulated:
+            piece = _with_simulated_ships(rng, self._background(rng, shape, sea_only=True))
+        elif choice < self.recipe.simulated + self.recipe.background:
+            piece = Sample(self._background(rng, shape, sea_only=False))
+        else:
+            sample = self.labelled[np.searchsorted(self.cumulative, rng.random())]
+            piece, zoom = _crop(rng, sample, shape)
+            ratio = self.radiometry.resample_speckle(rng, piece.image, zoom)
+            piece = replace(piece, image=ratio * (piece.image > 0) if zoom < 0.7 else ratio)
+        return _reoriented(piece, *(rng.random(2) < 0.5), turned)
+
+    def _background(
+        self, rng: np.random.Generator, shape: tuple[int, int], sea_only: bool
+    ) -> NDArray:
+        image = self.radiometry.sea(rng, shape)
+        if self.backgrounds and rng.random() < (0.4 if sea_only else 0.8):
+            group = self.backgrounds[rng.integers(len(self.backgrounds))]
+            real = _crop(rng, group[rng.integers(len(group))], shape)[0].image
+            if sea_only and real.min() > 0 and real.std() < 0.45:
+                image = real
+            elif not sea_only and rng.random() < 0.5:
+                image = real
+            elif not sea_only:  # A coast, with land brighter than the sea.
+                image = np.where(_half_plane(rng, shape), real * rng.uniform(1.5, 6), image)
+        if not sea_only and rng.random() < 0.2:
+            image = image * _half_plane(rng, shape)
+        return image.astype(np.float32)
+
+
+def _half_plane(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
+    angle = rng.uniform(0, 2 * np.pi)
+    y, x = (np.arange(size) - rng.uniform(0, size) for size in shape)
+    return x * np.cos(angle) + y[:, None] * np.sin(angle) > 0
+
+
+def _crop(rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> tuple[Sample, float]:
+    """A zoomed window, mostly round one of the ships, and its zoom."""
+    out, full = np.array(shape[::-1]), np.array(sample.image.shape[::-1])
+    zoom = np.exp(rng.uniform(-1.2, -0.3) if rng.random() < 0.25 else rng.uniform(-0.4, 0.35))
+    centre, room = rng.uniform(0, full), np.zeros(2)
+    if len(sample.boxes):
+        lengths = geometry.sizes(sample.boxes).max(1)
+        zoom = max(zoom, min(LEAST_LENGTH_PX / lengths.min(), 1))
+        if rng.random() < 0.85:
+            box = sample.boxes[rng.integers(len(lengths))]
+            zoom = min(zoom, (1.1 * out / geometry.sizes(box)).min())
+            centre = geometry.centres(box)
+            room = (out / zoom - 0.7 * geometry.sizes(box)).clip(0) / 2
+    else:
+        zoom = max(zoom, (out / full).max() * 1.1)
+    zooms = zoom * np.exp(rng.uniform(-0.12, 0.12, 2))
+    span = np.minimum((out / zooms).round(), full).astype(int)
+    start = np.clip(centre + rng.uniform(-room, room) - span / 2, 0, full - span).astype(int)
+    filled = np.where(span < full, out, np.minimum((span * zooms).round(), out)).astype(int)
+    window = sample.image[start[1] : start[1] + span[1], start[0] : start[0] + span[0]]
+    image = np.zeros(shape, np.float32)
+    image[: filled[1], : filled[0]] = cv2.resize(
+        window.astype(np.float32),
+        filled.tolist(),
+        interpolation=cv2.INTER_AREA if zoom < 0.7 else int(rng.choice([1, 2, 2, 6])),
+    ).clip(0)
+    zooms = filled / span
+    boxes = (sample.boxes - np.tile(start, 2)) * np.tile(zooms, 2)
+    return Sample(image, boxes, (sample.corners - start) * zooms), zoom
+
+
+def _with_simulated_ships(rng: np.random.Generator, sea: NDArray) -> Sample:
+    ships: list[Ship] = []
+    for _ in range(rng.integers(1, 4)):
+        length = float(np.exp(rng.uniform(np.log(3), np.log(56))))
+        width = max(length / rng.uniform(4, 8), rng.uniform(1.2, 2.5))
+        # A short ship must be brighter to stand out from speckle.
+        faintest = (2.2 + 9 / length) * max(1, 2.2 * float(sea.std()))
+        strength = float(faintest * np.exp(rng.uniform(0, 1.5) ** 2))
+        x, y = rng.uniform(0, sea.shape[::-1]).tolist()
+        ship = Ship(x, y, length, width, rng.uniform(0, 180), strength)
+        if any(np.hypot(x - o.x, y - o.y) < 0.7 * (length + o.length_px) + 6 for o in ships):
+            continue
+        ships.append(ship)
+        if length > 12 and rng.random() < 0.25:
+            ships.append(ship.alongside(rng.uniform(2, 8)))
+    for ship in ships:
+        add_ship(sea, ship, rng, sea_level=1.0)
+    return Sample(sea, np.array([s.box for s in ships]), np.array([s.corners for s in ships]))
+
+
+def _reoriented(sample: Sample, mirror: bool, flip: bool, turn: bool) -> Sample:
+    """Flips and quarter turns, which leave side lobes along the axes as a radar does."""
+    image = sample.image[:: -1 if flip else 1, :: -1 if mirror else 1]
+    points = np.concatenate([sample.boxes.reshape(-1, 2, 2), sample.corners], 1)
+    points = np.where((mirror, flip), image.shape[::-1] - points, points)
+    if turn:
+        image, points = image.T, points[..., ::-1]
+    boxes = np.sort(points[:, :2], 1).reshape(-1, 4)
+    return Sample(np.ascontiguousarray(image), boxes, points[:, 2:])
+
+
+def _labels(piece: Sample, chip: int, left: int, top: int) -> NDArray:
+    boxes = piece.boxes.clip(0, piece.image.shape[::-1] * 2)
+    visible = geometry.areas(boxes) / geometry.areas(piece.boxes)
+    hulls = np.where(visible[:, None] > 0.9, geometry.hull_of(piece.corners), np.nan)
+    centres = geometry.centres(boxes) + np.array([left, top])
+    rows = np.column_stack([np.full(len(boxes), chip), centres, geometry.sizes(boxes), hulls])
+    return rows[(visible > LEAST_VISIBLE) & (geometry.sizes(boxes).min(1) > 1)]

@@ -1,0 +1,67 @@
+"""Augmentations of brightness: other seas, other sensors, and the ways that users export."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.simulate.sea import sea_texture, smooth_noise, speckle
+
+BANK_PX = 768
+
+
+class Radiometry:
+    """Alters images that are scaled to a clutter level of 1, and keeps them at about that."""
+
+    def __init__(self, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        shape = (BANK_PX, BANK_PX)
+        self.speckles = [
+            speckle(rng, shape, looks, blur_px)
+            for looks in (1, 2, 4.4, 4.4, 10)
+            for blur_px in (0, 0.6, 0.9)
+        ]
+
+    def speckle(self, rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray:
+        """A piece of ready-made speckle, which is far cheaper than drawing it anew."""
+        bank = self.speckles[rng.integers(len(self.speckles))]
+        top, left = (rng.integers(BANK_PX - size + 1) for size in shape)
+        return bank[top : top + shape[0], left : left + shape[1]]
+
+    def sea(self, rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
+        """Simulated sea, at times with a slick or a step between swaths."""
+        texture = sea_texture(rng, shape, rng.uniform(0, 1.1) ** 2)
+        if rng.random() < 0.15:
+            slick = (3 * smooth_noise(rng, shape, rng.uniform(15, 80))).clip(-1, 1)
+            texture *= rng.uniform(1.2, 2) ** (slick + 0.5)
+        if rng.random() < 0.1:
+            texture[:, rng.integers(shape[1]) :] *= rng.uniform(0.6, 1.7)
+        return texture * self.speckle(rng, shape)
+
+    def resample_speckle(self, rng: np.random.Generator, ratio: NDArray, zoom: float) -> NDArray:
+        """Give back the speckle that shrinking averaged away, and sometimes dim the ships."""
+        if rng.random() < 0.2:
+            # A higher noise floor: what cross-polarisation or a stronger wind does to contrast.
+            scene = cv2.blur(ratio, (2, 2)) * rng.uniform(0.3, 0.8)
+            return _level_like(np.hypot(scene, self.speckle(rng, ratio.shape)), ratio)
+        if rng.random() < (0.6 if zoom < 0.7 else 0.1):
+            return ratio * (1 + rng.uniform(0.3, 0.9) * (self.speckle(rng, ratio.shape) - 1))
+        return ratio
+
+    def restretch(self, rng: np.random.Generator, ratio: NDArray) -> NDArray:
+        """Another mapping from backscatter to pixel values."""
+        choice = rng.random()
+        if choice < 0.25:
+            ratio = _level_like(ratio ** np.float32(rng.uniform(0.6, 1.4)), ratio)
+        elif choice < 0.31:  # Thermal noise subtracted, or the darkest pixels cut off.
+            ratio = _level_like(np.sqrt((ratio**2 - rng.uniform(0.2, 0.9)).clip(0)), ratio)
+        elif choice < 0.38:  # An 8-bit stretch that saturates.
+            ratio = np.minimum(ratio, rng.uniform(2.5, 10))
+        return ratio * np.float32(np.exp(rng.normal(0, 0.17)))
+
+
+def _level_like(changed: NDArray, original: NDArray) -> NDArray:
+    sea = (original[::3, ::3] > 0) & (original[::3, ::3] < 2.5)
+    if sea.sum() < 30:
+        return changed
+    after = float(changed[::3, ::3][sea].mean())
+    return changed * (max(float(original[::3, ::3][sea].mean()), 0.5) / max(after, 0.2))
