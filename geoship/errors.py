@@ -10,8 +10,20 @@ class UsageError(GeoshipError, ValueError):
 
 
 class InputError(GeoshipError):
-    """A scene, a model or a data set can't be used. The message starts with its path."""
+    """A scene, a model or a data set is at fault. The message starts with its path."""
+
+
+class NotASceneError(InputError):
+    """A sound file that is no radar scene. In a folder it is passed over."""
+
+
+class IncompleteError(InputError):
+    """A product that lacks a file. In a folder it may still be being unpacked."""
 
 
 class OutputError(GeoshipError):
     """The result can't be written. The message starts with its path."""
+
+
+class ClusterError(GeoshipError):
+    """The Dask scheduler can't be reached, or has no workers."""

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from geoship.errors import OutputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -23,3 +25,25 @@ def replacing(path: Path) -> Iterator[Path]:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """`replacing` for a user's output, whose errors name it."""
+    try:
+        with replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        raise OutputError(f"{path}: can't be written: {error.strerror or error}") from error
+
+
+def check_writable(path: Path) -> None:
+    """Find out before a scan, rather than after it, that its result would be lost."""
+    try:
+        if path.exists():
+            path.open("ab").close()
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except FileNotFoundError as error:
+        raise OutputError(f"{path}: can't be written: its folder doesn't exist") from error
+    except OSError as error:
+        raise OutputError(f"{path}: can't be written: {error.strerror}") from error

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from geoship.errors import UsageError
+
 SCALES = {
     "n": (0.33, 0.25),
     "s": (0.33, 0.5),
@@ -28,6 +30,12 @@ class NetworkRecipe:
     pool_size: int = 5
     neck: Literal["panet", "bifpn"] = "panet"
 
+    def __post_init__(self) -> None:
+        if len(self.widths) != 5 or len(self.depths) != 4 or min(*self.widths, self.channels) < 1:
+            raise UsageError("a network needs five positive widths, four depths and a channel")
+        if self.pool_size % 2 == 0 or (self.attention_window and self.attention_window % 2 == 0):
+            raise UsageError("pool_size and attention_window must be odd")
+
 
 @dataclass(frozen=True)
 class TrainingRecipe:
@@ -43,6 +51,12 @@ class TrainingRecipe:
     """Share of the pieces that show simulated ships."""
     background: float = 0.1
     """Share of the pieces that show no ship."""
+
+    def __post_init__(self) -> None:
+        if self.steps < 1:
+            raise UsageError("steps must be at least 1")
+        if not self.crop_px or any(side % 32 or not 64 <= side <= 768 for side in self.crop_px):
+            raise UsageError("crop_px must list multiples of 32, from 64 to 768")
 
 
 @dataclass(frozen=True)

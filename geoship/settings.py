@@ -21,7 +21,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: not UTF-8 text; save it with the encoding UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from error
+        hint = "; put Windows paths in single quotes" if b"\\" in path.read_bytes() else ""
+        raise UsageError(f"{path}: not valid TOML: {error}{hint}") from error
 
 
 def build(kind: type[T], table: Mapping[str, Any]) -> T:

@@ -31,14 +31,14 @@ def shrink(image: NDArray, factor: int) -> NDArray:
     return cv2.resize(image, (cols // factor, rows // factor), interpolation=cv2.INTER_AREA)
 
 
-def local_quantile(cells: NDArray, quantile: float) -> NDArray:
-    """A quantile of the cells within reach of each cell, ignoring NaN."""
+def local_quantile(cells: NDArray) -> NDArray:
+    """The low quantile of the cells within reach of each cell, ignoring NaN."""
     side = 2 * REACH_CELLS + 1
     padded = np.pad(cells, REACH_CELLS, constant_values=np.nan)
     ranked = np.sort(sliding_window_view(padded, (side, side)).reshape(*cells.shape, -1))
     known = (~np.isnan(cells)).astype(np.float32)
     count = cv2.boxFilter(known, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    rank = (quantile * (np.maximum(count, 1) - 1)).round().astype(np.intp)
+    rank = (QUANTILE * (np.maximum(count, 1) - 1)).round().astype(np.intp)
     return np.take_along_axis(ranked, rank[..., None], axis=-1)[..., 0]
 
 
@@ -49,7 +49,7 @@ def whole_cells(means: NDArray) -> NDArray:
 
 def clutter_level(means: NDArray, floor: float) -> NDArray:
     """The sea's mean amplitude round each cell, from the cells' own mean amplitudes."""
-    level = local_quantile(np.where(whole_cells(means), means, np.nan), QUANTILE)
+    level = local_quantile(np.where(whole_cells(means), means, np.nan))
     # A sliver of data has no whole cell. In 8 bits it is a ship on a sea of zeros.
     sliver = floor or cv2.dilate(means, np.ones((3, 3), np.uint8))
     return np.maximum(np.where(np.isnan(level), sliver, level), floor or 1e-20, dtype=np.float32)
@@ -72,17 +72,18 @@ def contrast(image: NDArray) -> NDArray:
     rows, cols = image.shape
     padded = pad_to_cells(image).astype(np.float32)
     floor = BYTE_FLOOR if image.dtype == np.uint8 else 0.0
-    means = cell_means(shrink(padded, CELL_PX), rows, cols)
+    means = shrink(padded, CELL_PX)
+    means /= cell_fill(means.shape, rows, cols)
     return over_level(padded, clutter_level(means, floor))[:rows, :cols]
 
 
-def cell_means(padded_means: NDArray, rows: int, cols: int) -> NDArray:
-    """Undo the dilution of the last cells of a `rows` x `cols` image by its padding."""
+def cell_fill(shape: tuple[int, ...], rows: float, cols: float) -> NDArray:
+    """The share of each cell that lies on an image of `rows` x `cols` pixels."""
     down, across = (
         np.clip(size - CELL_PX * np.arange(count), 1, CELL_PX) / CELL_PX
-        for size, count in zip((rows, cols), padded_means.shape, strict=True)
+        for size, count in zip((rows, cols), shape, strict=True)
     )
-    return (padded_means / np.outer(down, across)).astype(np.float32)
+    return np.outer(down, across).astype(np.float32)
 
 
 def to_grey(ratio: NDArray) -> NDArray:

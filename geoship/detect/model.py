@@ -17,7 +17,6 @@ from geoship.recipe import Recipe
 from geoship.settings import build, read_toml
 
 FORMAT_VERSION = 1
-DEFAULT_MODEL = "geoship-n"
 TRAINED_NAME = "model.safetensors"
 
 # A wheel holds the folder inside the package, and a checkout holds it beside the package.
@@ -49,10 +48,14 @@ class Model:
         return {"geoship": json.dumps(fields)}
 
 
+def is_shipped(name: str | Path) -> bool:
+    return name in {weights.stem for weights in SHIPPED.glob("*.safetensors")}
+
+
 def open_model(name: str | Path) -> Model:
     """A shipped model by its name, or a trained one by its folder or by either of its files."""
     path = SHIPPED / f"{name}.safetensors"
-    if name not in {shipped.stem for shipped in SHIPPED.glob("*.safetensors")}:
+    if not is_shipped(name):
         path = Path(name) / TRAINED_NAME if Path(name).is_dir() else Path(name)
     if path.suffix == ".onnx":
         path = path.with_suffix(".safetensors")

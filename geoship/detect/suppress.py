@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.boxes import SCORE, areas, centres, intersection, iou, sizes
+from geoship.detect.boxes import BOX, HULL, SCORE, iou, sizes
 
 Method = Literal["linear", "gaussian", "hard"]
 IOU_THRESHOLD = 0.45
 GAUSSIAN_SIGMA = 0.3
+VOTING_IOU = 0.55
 
 
 def decay(overlap: NDArray, method: Method) -> NDArray:
@@ -63,3 +64,26 @@ def soft_nms(boxes: NDArray, least_score: float, method: Method = "linear") -> N
         if len(near):
             scores[near] *= decay(iou(boxes[index], boxes[near]), method)
     return boxes[kept]
+
+
+def vote(boxes: NDArray, least_score: float) -> NDArray:
+    """Merge the many anchors that see one object into their weighted mean, with the best score.
+
+    Soft-NMS only lowers the scores of such twins, so some would pass any useful threshold.
+    """
+    boxes = boxes[np.argsort(-boxes[:, SCORE], kind="stable")]
+    neighbours = Neighbours(boxes)
+    waiting = np.ones(len(boxes), bool)
+    merged = []
+    for index in range(int((boxes[:, SCORE] >= least_score).sum())):
+        if not waiting[index]:
+            continue
+        near = neighbours.of(index)
+        near = near[waiting[near]]
+        near = near[(iou(boxes[index], boxes[near]) > VOTING_IOU) | (near == index)]
+        waiting[near] = False
+        weights = boxes[near, SCORE] ** 2
+        mean = weights @ boxes[near] / weights.sum()
+        angle = np.angle(weights @ np.exp(2j * boxes[near, HULL][:, 2])) / 2 % np.pi
+        merged.append([*mean[BOX], boxes[index, SCORE], *mean[HULL][:2], angle])
+    return np.reshape(merged, (-1, boxes.shape[1]))

@@ -87,9 +87,7 @@ class Batches:
         if self.backgrounds and rng.random() < (0.4 if sea_only else 0.8):
             group = self.backgrounds[rng.integers(len(self.backgrounds))]
             real = _crop(rng, group[rng.integers(len(group))], shape)[0].image
-            if sea_only and real.min() > 0 and real.std() < 0.45:
-                image = real
-            elif not sea_only and rng.random() < 0.5:
+            if (sea_only and real.min() > 0 and real.std() < 0.45) or (not sea_only and rng.random() < 0.5):
                 image = real
             elif not sea_only:  # A coast, with land brighter than the sea.
                 image = np.where(_half_plane(rng, shape), real * rng.uniform(1.5, 6), image)

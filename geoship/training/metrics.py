@@ -41,7 +41,7 @@ def measure(
 ) -> Metrics:
     """Score each image's detections. Without a `confidence`, take the one with the best F1."""
     best = [d[np.argsort(-d[:, SCORE], kind="stable")[:MOST_PER_IMAGE]] for d in detections]
-    scores = np.concatenate([found[:, SCORE] for found in best])
+    scores = np.concatenate([[], *(found[:, SCORE] for found in best)])
     if not len(scores):
         return Metrics(0, 0, 0, 0, 0, 0.5 if confidence is None else confidence)
     order = np.argsort(-scores, kind="stable")

@@ -1,0 +1,136 @@
+"""The Python API, and the one function that the command line shares with it."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from geoship.errors import OutputError, UsageError
+from geoship.files import check_writable
+from geoship.options import Options, make_options
+from geoship.outputs.store import Store
+from geoship.pipeline.run import Run, Summary
+from geoship.results import SHIP_FIELDS, Row, SceneResult
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+PathLike = str | os.PathLike
+
+
+def scan(
+    path: PathLike | Iterable[PathLike], *, config: PathLike | None = None, **options: Any
+) -> GeoDataFrame:
+    """Find the ships in a product, a folder of products, or a list of either.
+
+    The options are those of `geoship scan`, with underscores for dashes. Raises `GeoshipError`
+    if no scene could be scanned, and warns of each failed scene otherwise.
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    rows: list[Row] = []
+    summary = run_scan(
+        [os.fspath(one) for one in paths],
+        make_options(options, config),
+        lambda result: rows.extend(ship.row for ship in result.ships),
+    )
+    if summary.errors and not (summary.counts["scanned"] or summary.counts["skipped"]):
+        raise summary.errors[0]
+    for error in summary.errors:
+        warnings.warn(str(error), stacklevel=2)
+    return _frame(rows)
+
+
+def _frame(rows: list[Row]) -> GeoDataFrame:
+    import geopandas
+    import pandas as pd
+
+    types = {"TEXT": str, "REAL": float, "DATETIME": "datetime64[ms, UTC]"}
+    table = pd.DataFrame(rows, columns=[field.name for field in SHIP_FIELDS])
+    table["time"] = pd.to_datetime(table["time"], utc=True)
+    table = table.astype({field.name: types[field.type] for field in SHIP_FIELDS})
+    points = geopandas.points_from_xy(table["lon"], table["lat"])
+    return geopandas.GeoDataFrame(table, geometry=points, crs="EPSG:4326")
+
+
+def run_scan(
+    inputs: Sequence[str], options: Options, also: Callable[[SceneResult], None] | None = None
+) -> Summary:
+    """Scan the inputs into the outputs that the options name, checking those first."""
+    _check_distinct(inputs, options)
+    sinks, report = [also] if also else [], None
+    if options.quicklook:
+        sinks.append(_quicklook_writer(inputs, Path(options.quicklook)))
+    if options.report:
+        from geoship.outputs.report import Report
+
+        if not options.report.lower().endswith((".html", ".htm")):
+            raise UsageError(f"{options.report}: a report's name must end in .html")
+        check_writable(Path(options.report))
+        report = Report()
+        sinks.append(report.add)
+    with closing(_open_store(options)) as store:
+        summary = Run(options, store, sinks).over(inputs)
+    if options.report and report and report.scenes:
+        report.write(Path(options.report))
+    return summary
+
+
+def _check_distinct(inputs: Sequence[str], options: Options) -> None:
+    read = {
+        os.path.realpath(one)
+        for one in (*inputs, options.aoi, options.land, options.exclude)
+        if one
+    }
+    for written in (options.output, options.quicklook):
+        if written and os.path.isfile(written) and os.path.realpath(written) in read:
+            raise UsageError(f"{written}: is also an input of this scan; choose another output")
+
+
+def _open_store(options: Options) -> Store:
+    if options.output is None:
+        return Store()
+    path = Path(options.output)
+    if options.output.endswith(("/", os.sep)) or path.is_dir():
+        from geoship.outputs.folder import REGISTER_NAME, FolderStore
+
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"{path}: can't be made a folder: {error.strerror}") from error
+        check_writable(path / REGISTER_NAME)
+        return FolderStore(path)
+    if path.suffix.lower() not in (".geojson", ".csv", ".gpkg"):
+        raise UsageError(f"{path}: the output must end in .geojson, .gpkg, .csv or / for a folder")
+    check_writable(path)
+    if path.suffix.lower() == ".gpkg":
+        from geoship.outputs.geopackage import GeoPackageStore
+
+        return GeoPackageStore(path, options.pictures)
+    from geoship.outputs.tables import TableStore
+
+    return TableStore(path)
+
+
+def _quicklook_writer(inputs: Sequence[str], path: Path) -> Callable[[SceneResult], None]:
+    """One named product gets the name itself. Otherwise each scene's name is added to it."""
+    from geoship.outputs.quicklook import check_quicklook, write_quicklook
+    from geoship.products.discover import discover
+
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        raise UsageError(f"{path}: a quicklook's name must end in .tif")
+    check_quicklook(path)
+    alone = [one.named for one in discover(inputs, lambda error: None)] == [True]
+    used: list[str] = []
+
+    def write(result: SceneResult) -> None:
+        assert result.overview is not None
+        used.append(result.name)
+        twin = f"_{count}" if (count := used.count(result.name)) > 1 else ""
+        own = path.with_stem(f"{path.stem}_{result.name}{twin}")
+        write_quicklook(path if alone else own, result.overview)
+
+    return write

@@ -1,0 +1,35 @@
+"""Run a back end over chips of any shapes, and get one candidate box per object."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.detect.backend import Backend
+from geoship.detect.decode import decode
+from geoship.detect.suppress import vote
+
+
+@dataclass(frozen=True)
+class Detector:
+    backend: Backend
+    anchors: NDArray
+    least_score: float
+
+    def __call__(self, chips: Sequence[NDArray]) -> list[NDArray]:
+        """The detections in each grey chip, in that chip's pixels."""
+        by_shape = defaultdict(list)
+        for index, chip in enumerate(chips):
+            by_shape[chip.shape].append(index)
+        found = {}
+        for (rows, cols), indices in by_shape.items():
+            size = max(self.backend.batch_px // (rows * cols), 1)
+            for start in range(0, len(indices), size):
+                batch = indices[start : start + size]
+                maps = self.backend(np.stack([chips[index] for index in batch])[:, None])
+                # Anchors that score under the threshold still help to place a box.
+                decoded = decode(maps, self.anchors, self.least_score / 2)
+                found.update(zip(batch, decoded, strict=True))
+        return [vote(found[index], self.least_score) for index in range(len(chips))]

@@ -1,0 +1,75 @@
+"""Join the detections of overlapping chips into one box per ship.
+
+A chip answers for the ships whose centres lie in its core, and its margin shows those whole.
+Cores reach a little into each other, since two chips place one centre slightly differently,
+and Soft-NMS removes the twins that this leaves. An object longer than the margin allows for
+is cut in every chip, and its pieces are joined.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.detect.boxes import BOX, SCORE, areas, centres, intersection, iou, sizes
+from geoship.detect.suppress import Method, Neighbours, soft_nms
+from geoship.detect.tiling import Window
+
+CORE_SLACK_PX = 6
+EDGE_PX = 3
+FRAGMENT_SHARE = 0.8
+
+
+def corners_of(window: Window) -> NDArray:
+    return np.array([window.left, window.top, window.right, window.bottom], float)
+
+
+def in_core(boxes: NDArray, core: Window) -> NDArray:
+    """Which boxes a chip with this core answers for."""
+    limits = corners_of(core.grown(CORE_SLACK_PX))
+    slack = 0.1 * sizes(boxes)
+    middle = centres(boxes)
+    return ((middle >= limits[:2] - slack) & (middle <= limits[2:] + slack)).all(1)
+
+
+def stitch(boxes: NDArray, chips: NDArray, least_score: float, method: Method) -> NDArray:
+    """One row per ship. Row i of `chips` has the corners of the chip that saw box i.
+
+    Columns after the detection's own are carried along.
+    """
+    boxes = boxes.copy()
+    cut = (np.abs(boxes[:, BOX] - chips) < EDGE_PX).any(1)
+    neighbours = Neighbours(boxes)
+    seen = boxes[:, BOX].copy()
+    group = np.arange(len(boxes))
+    for index in np.flatnonzero(cut):
+        near = neighbours.of(index)
+        near = near[(chips[near] != chips[index]).any(1)]
+        # Compare two views only where both chips could see.
+        low = np.tile(np.maximum(chips[near, :2], chips[index, :2]), 2)
+        high = np.tile(np.minimum(chips[near, 2:], chips[index, 2:]), 2)
+        agreement = iou(seen[index].clip(low, high), seen[near].clip(low, high))
+        for other in near[agreement > 0.5]:
+            group[group == group[other]] = group[index]
+    for label in np.flatnonzero(np.bincount(group) > 1):
+        members = np.flatnonzero(group == label)
+        if cut[members].all():
+            best = members[areas(seen[members]).argmax()]
+            boxes[best, BOX] = [*seen[members, :2].min(0), *seen[members, 2:].max(0)]
+            boxes[best, SCORE] = boxes[members, SCORE].max()
+            cut[best] = False
+        boxes[members[cut[members]], SCORE] = 0
+    return suppress(boxes, least_score, method)
+
+
+def suppress(boxes: NDArray, least_score: float, method: Method) -> NDArray:
+    """Soft-NMS, and then drop each box that lies within a better one, or round it."""
+    boxes = soft_nms(boxes, least_score, method)
+    neighbours = Neighbours(boxes)
+    kept = np.ones(len(boxes), bool)
+    area = areas(boxes)
+    for index in range(len(boxes)):
+        near = neighbours.of(index)
+        near = near[(near < index) & kept[near]]
+        if len(near):
+            share = intersection(boxes[index], boxes[near]) / np.minimum(area[index], area[near])
+            kept[index] = share.max() < FRAGMENT_SHARE
+    return boxes[kept]

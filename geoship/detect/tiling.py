@@ -1,0 +1,97 @@
+"""Cut a grid of cells into chips. This is arithmetic only."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.detect.clutter import CELL_PX
+
+LONGEST_SHIP_M = 420.0
+CONTEXT_PX = 10
+
+
+class Window(NamedTuple):
+    """Rows `top` up to `bottom`, and columns `left` up to `right`."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, by: int) -> "Window":
+        return Window(self.top - by, self.left - by, self.bottom + by, self.right + by)
+
+    def moved(self, down: int, across: int) -> "Window":
+        return Window(self.top + down, self.left + across, self.bottom + down, self.right + across)
+
+    def scaled(self, factor: int) -> "Window":
+        return Window(*(side * factor for side in self))
+
+    def within(self, other: "Window") -> "Window":
+        return Window(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def relative_to(self, other: "Window") -> "Window":
+        return self.moved(-other.top, -other.left)
+
+
+def margin_cells(spacing_m: float) -> int:
+    """The margin round a chip's core that shows whole any ship whose centre is in the core."""
+    return math.ceil((LONGEST_SHIP_M / 2 / spacing_m + CONTEXT_PX) / CELL_PX)
+
+
+def split(window: Window, most_rows: int, most_cols: int) -> Iterator[Window]:
+    """The fewest near-equal parts within these sizes, row by row."""
+
+    def edges(start: int, stop: int, most: int) -> Iterator[tuple[int, int]]:
+        count = max(math.ceil((stop - start) / most), 1)
+        return pairwise(start + (stop - start) * index // count for index in range(count + 1))
+
+    for top, bottom in edges(window.top, window.bottom, most_rows):
+        for left, right in edges(window.left, window.right, most_cols):
+            yield Window(top, left, bottom, right)
+
+
+def trimmed(wanted: NDArray, window: Window) -> Window | None:
+    """The smallest part of a window that holds all of its wanted cells."""
+    rows, cols = np.nonzero(wanted[window.slices])
+    if not len(rows):
+        return None
+    tight = Window(int(rows[0]), int(cols.min()), int(rows[-1]) + 1, int(cols.max()) + 1)
+    return tight.moved(window.top, window.left)
+
+
+def cover(wanted: NDArray, window: Window, margin: int) -> list[Window]:
+    """Disjoint cores that hold a window's wanted cells, and are small with their margins."""
+    whole = trimmed(wanted, window)
+    if whole is None:
+        return []
+    cells = wanted[whole.slices]
+    if cells.mean() > 0.7:
+        return [whole]
+    # Cut along an empty line where there is one, and otherwise halve the longer side.
+    longer = int(cells.shape[1] > cells.shape[0])
+    gaps = [(axis, np.flatnonzero(~cells.any(1 - axis))) for axis in (longer, 1 - longer)]
+    axis, at = next(
+        ((axis, int(gap[len(gap) // 2])) for axis, gap in gaps if len(gap)),
+        (longer, cells.shape[longer] // 2),
+    )
+    if axis:
+        halves = whole._replace(right=whole.left + at), whole._replace(left=whole.left + at)
+    else:
+        halves = whole._replace(bottom=whole.top + at), whole._replace(top=whole.top + at)
+    parts = [core for half in halves for core in cover(wanted, half, margin)]
+    return min(
+        [whole], parts, key=lambda cores: sum(math.prod(c.grown(margin).shape) for c in cores)
+    )

@@ -1,0 +1,1 @@
+"""Where things are on the Earth: georeferences, coastlines and users' areas."""

@@ -1,0 +1,60 @@
+"""Locate the pixels of a ground-range image from the satellite's orbit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import polynomial
+from numpy.typing import NDArray
+
+from geoship.geo import earth
+
+
+def fit_orbit(times_s: NDArray, positions_m: NDArray) -> NDArray:
+    """Polynomial coefficients (degree + 1, 3) of the Earth-fixed position in time."""
+    return polynomial.polyfit(times_s, positions_m, min(len(times_s) - 1, 6))
+
+
+@dataclass(frozen=True)
+class RangeDoppler:
+    """A right-looking radar focused to zero Doppler. Times count from the first line."""
+
+    orbit: NDArray
+    line_interval_s: float
+    range_spacing_m: float
+    record_times_s: NDArray
+    ground_origins_m: NDArray
+    ground_to_slant: NDArray
+    """One polynomial per record: (records, degree + 1)."""
+    method = "range-Doppler from the orbit, at sea level"
+
+    def slant_range_m(self, pixels: NDArray) -> NDArray:
+        time_s = (pixels[:, 1] - 0.5) * self.line_interval_s
+        # The processor applies the nearest record; it doesn't interpolate between them.
+        record = np.searchsorted((self.record_times_s[1:] + self.record_times_s[:-1]) / 2, time_s)
+        ground_m = (pixels[:, 0] - 0.5) * self.range_spacing_m - self.ground_origins_m[record]
+        return polynomial.polyval(ground_m, self.ground_to_slant[record].T, tensor=False)
+
+    def locate(self, pixels: NDArray) -> NDArray:
+        time_s = (pixels[:, 1] - 0.5) * self.line_interval_s
+        position = polynomial.polyval(time_s, self.orbit).T
+        forward = _unit(polynomial.polyval(time_s, polynomial.polyder(self.orbit)).T)
+        right = _unit(np.cross(forward, position))
+        down = np.cross(forward, right)
+        slant_m = self.slant_range_m(pixels)[:, None]
+
+        # The range and zero Doppler leave a circle. Turn along it until it meets the sea.
+        orbit_m = np.linalg.norm(position, axis=1, keepdims=True)
+        earth_m = np.linalg.norm(earth.to_ecef(earth.to_lonlat(position)), axis=1, keepdims=True)
+        look = np.arccos((orbit_m**2 + slant_m**2 - earth_m**2) / (2 * orbit_m * slant_m))
+        for _ in range(5):
+            target = position + slant_m * (np.cos(look) * down + np.sin(look) * right)
+            lonlat = earth.to_lonlat(target)
+            normal = earth.up(lonlat)
+            above = (target - earth.to_ecef(lonlat, earth.sea_height_m(lonlat))) * normal
+            rise = slant_m * (np.cos(look) * right - np.sin(look) * down) * normal
+            look -= above.sum(1, keepdims=True) / rise.sum(1, keepdims=True)
+        return lonlat
+
+
+def _unit(vectors: NDArray) -> NDArray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,0 +1,100 @@
+"""GeoJSON and CSV files, which each run replaces whole."""
+
+import csv
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from geoship.errors import OutputError
+from geoship.files import writing
+from geoship.outputs.store import Identity, Request, Store
+from geoship.outputs.styles import write_sidecar_style
+from geoship.products.discover import Candidate
+from geoship.products.names import SENTINEL1_NAME
+from geoship.results import SHIP_FIELDS, Row, SceneResult
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def write_geojson(path: Path, rows: Iterable[Row]) -> None:
+    """RFC 7946, with one ship on each line."""
+    features = (
+        {
+            "type": "Feature",
+            "geometry": {"type": "Point", "coordinates": [row["lon"], row["lat"]]},
+            "properties": row,
+        }
+        for row in rows
+    )
+    lines = ",\n".join(json.dumps(one, ensure_ascii=False, allow_nan=False) for one in features)
+    with writing(path) as draft:
+        draft.write_text(f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n', "utf-8")
+    write_sidecar_style(path)
+
+
+def read_geojson(path: Path) -> list[Row]:
+    return [one["properties"] for one in json.loads(path.read_bytes())["features"]]
+
+
+def write_csv(path: Path, rows: Iterable[Row]) -> None:
+    """A scene's name gets an apostrophe if a spreadsheet would run it as a formula."""
+    with writing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, [field.name for field in SHIP_FIELDS], extrasaction="ignore")
+        writer.writeheader()
+        for row in rows:
+            guard = "'" if row["scene"].startswith(_FORMULA_STARTS) else ""
+            writer.writerow(row | {"scene": guard + row["scene"]})
+
+
+def read_csv(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [row | {"scene": row["scene"].removeprefix("'")} for row in csv.DictReader(file)]
+
+
+class TableStore(Store):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path, self.is_csv = path, path.suffix.lower() == ".csv"
+        self.rows: list[Row] = []
+        self.scanned: set[str] = set()
+        self.kept: set[str] = set()
+        self.keeps_unknown = False
+
+    def add(self, request: Request, identity: Identity, result: SceneResult) -> bool:
+        self.rows += [ship.row for ship in result.ships]
+        self.scanned.add(result.name)
+        return super().add(request, identity, result)
+
+    def keep(self, candidate: Candidate | None) -> None:
+        if candidate:
+            self.kept |= candidate.names
+        # A renamed archive that can't be opened doesn't tell which product it held.
+        if candidate is None or (
+            candidate.kind == "archive"
+            and not (SENTINEL1_NAME.match(candidate.name) or candidate.name.startswith("GF3"))
+        ):
+            self.keeps_unknown = True
+
+    def finish(self, succeeded: bool) -> None:
+        if succeeded:
+            (write_csv if self.is_csv else write_geojson)(self.path, self.rows + self._kept_rows())
+
+    def _kept_rows(self) -> list[Row]:
+        if not (self.kept or self.keeps_unknown) or not self.path.exists():
+            return []
+        if not self.path.stat().st_size:
+            return []
+        fresh = {row["ship_id"] for row in self.rows}
+        try:
+            return [
+                row
+                for row in (read_csv if self.is_csv else read_geojson)(self.path)
+                if row["ship_id"] not in fresh
+                if row["scene"] in self.kept
+                or (self.keeps_unknown and row["scene"] not in self.scanned)
+            ]
+        except (ValueError, KeyError, TypeError, csv.Error) as error:
+            raise OutputError(
+                f"{self.path}: left as it was, since a scene failed and the earlier rows in this"
+                " file can't be read; move it away"
+            ) from error

@@ -1,0 +1,1 @@
+"""From a scene to located ships, and from users' paths to a finished run."""

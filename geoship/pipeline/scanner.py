@@ -1,0 +1,70 @@
+"""Everything that a run sets up once, and then uses for each scene."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from geoship.detect.backend import load_backend
+from geoship.detect.model import Model, is_shipped, open_model
+from geoship.options import Options
+from geoship.pipeline.graph import scan_scene
+from geoship.pipeline.overview import overview_factor
+from geoship.pipeline.schedulers import Scheduler, open_scheduler
+from geoship.pipeline.surroundings import Geography, Surroundings
+from geoship.pipeline.task import Job
+from geoship.products.pixels import WorkingGrid
+from geoship.products.scene import Scene
+from geoship.results import SceneResult
+
+
+@dataclass(frozen=True)
+class Scanner:
+    options: Options
+    geography: Geography
+    model: Model
+    scheduler: Scheduler
+    pictures: bool
+    threads: ThreadPoolExecutor
+    stopped: threading.Event
+
+    def start(self, scene: Scene, progress: Callable[[float], None]) -> Future[SceneResult]:
+        """Scan in the background, so that the next scene can be opened meanwhile."""
+
+        def report(share: float) -> None:
+            if self.stopped.is_set():
+                raise CancelledError
+            progress(share)
+
+        options, grid = self.options, WorkingGrid.of(scene)
+        job = Job(
+            scene,
+            grid,
+            options,
+            self.model.confidence if options.confidence is None else options.confidence,
+            self.scheduler.threads_per_task,
+            self.pictures,
+            overview_factor(grid) if options.report or options.quicklook else None,
+            report if self.scheduler.is_local else None,
+        )
+        around = Surroundings(scene, self.geography)
+        compute, with_hulls = self.scheduler.compute, self.model.measures_hulls
+        return self.threads.submit(scan_scene, job, around, compute, with_hulls)
+
+
+@contextmanager
+def open_scanner(options: Options, geography: Geography, pictures: bool) -> Iterator[Scanner]:
+    model = open_model(options.model)
+    if not is_shipped(options.model):  # Workers run in folders of their own.
+        options = replace(options, model=os.path.abspath(options.model))
+    with open_scheduler(options.scheduler) as scheduler:
+        if scheduler.is_local:
+            load_backend(model, options.device, scheduler.threads_per_task)
+        threads, stopped = ThreadPoolExecutor(scheduler.scenes_at_once), threading.Event()
+        try:
+            yield Scanner(options, geography, model, scheduler, pictures, threads, stopped)
+        finally:
+            stopped.set()
+            threads.shutdown(wait=False, cancel_futures=True)

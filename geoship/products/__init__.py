@@ -1,0 +1,1 @@
+"""Readers that describe each kind of product as a `Scene`, and read its pixels."""

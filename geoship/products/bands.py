@@ -1,0 +1,173 @@
+"""Choose the band of a GeoTIFF to scan, and settle its units."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp
+from rasterio.io import DatasetReader
+from rasterio.windows import Window as GdalWindow
+
+from geoship.errors import InputError, NotASceneError
+from geoship.products import names
+from geoship.products.containers import Member
+from geoship.products.raster import LOWEST_DB, LOWEST_VALUE, describe
+from geoship.products.scene import Choices, Gain, Raster
+from geoship.products.units import blocks_of, guess_units, is_speckled, units_named
+
+PATCH_PX = 64
+BYTE_RANGE_DB = 25.0
+"""The range that an 8-bit stretch of decibels is taken to span."""
+_NOT_RADAR = re.compile(r"angle|incidence|mask|alpha|elevation|\bdem\b|shadow", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Band:
+    raster: Raster
+    polarization: str | None
+    calibration: Gain | None
+    reasons: dict[str, str]
+
+
+def choose_band(dataset: DatasetReader, member: Member, choices: Choices, stem: str) -> Band:
+    describe(dataset, member)
+    labels = {
+        index: " ".join(filter(None, [text, dataset.tags(index).get("POLARIZATION")]))
+        for index, text in enumerate(dataset.descriptions, 1)
+    }
+    known = {index: names.polarization_in(label) for index, label in labels.items()}
+    if dataset.count == 1:
+        known[1] = known[1] or names.polarization_in(stem)
+    plain = dataset.count == 1 and dataset.dtypes[0] == "uint8"
+    blocks = {1: blocks_of([])} if plain else _sample(dataset)
+    index, why = _pick(dataset, member, choices, labels, known, blocks)
+    bands = (index,)
+    if index < dataset.count and _is_i_and_q(labels[index], labels[index + 1], blocks, index):
+        bands, why = (index, index + 1), "I and Q"  # type: ignore[assignment]
+    raster = describe(dataset, member, bands)
+    label = f"{labels[index]} {dataset.units[index - 1] or ''}"
+    raster, because = _with_units(raster, choices, label, blocks[index])
+
+    calibration = None
+    if raster.dtype != "uint8" and (
+        re.search("sigma", f"{label} {stem}", re.IGNORECASE)
+        and not re.search("gamma|beta", label, re.IGNORECASE)
+    ):
+        calibration = Gain(1.0)
+    return Band(raster, known[index], calibration, {"band": why, "units": because})
+
+
+def _sample(dataset: DatasetReader) -> dict[int, NDArray]:
+    """Blocks of each band's values from patches all over the image, more if most are empty."""
+    for count in (4, 24):
+        rows, cols = (
+            np.unique(((np.arange(count) + 0.5) / count * max(size - PATCH_PX, 0)).astype(int))
+            for size in dataset.shape
+        )
+        side = PATCH_PX * (2 if count == 4 else 1)
+        windows = [GdalWindow(col, row, side, side) for row in rows for col in cols]
+        patches = [
+            [_known(dataset, index, window) for index in dataset.indexes] for window in windows
+        ]
+        blocks = {
+            index: blocks_of(list(band)) for index, band in enumerate(zip(*patches, strict=True), 1)
+        }
+        if max(map(len, blocks.values())) >= min(400, dataset.width * dataset.height // 200):
+            break
+    return blocks
+
+
+def _known(dataset: DatasetReader, index: int, window: GdalWindow) -> NDArray:
+    """A patch's scaled values, with NaN for no-data."""
+    stored = dataset.read(index, window=window, masked=True)
+    values = (np.abs(stored) if stored.dtype.kind == "c" else stored).astype(float).filled(np.nan)
+    if stored.dtype.kind == "f":
+        values[(values < LOWEST_VALUE) | (values > 1e30)] = np.nan
+    return values * dataset.scales[index - 1] + dataset.offsets[index - 1]
+
+
+def _pick(
+    dataset: DatasetReader,
+    member: Member,
+    choices: Choices,
+    labels: dict[int, str],
+    known: dict[int, str | None],
+    blocks: dict[int, NDArray],
+) -> tuple[int, str]:
+    if choices.band:
+        if choices.band > dataset.count:
+            raise InputError(f"{member.label}: no band {choices.band}; it has {dataset.count}")
+        return choices.band, "given by --band"
+    radar = [
+        index
+        for index, label in labels.items()
+        if not _NOT_RADAR.search(label) and dataset.colorinterp[index - 1] != ColorInterp.alpha
+    ] or [1]
+    named = {known[index]: index for index in reversed(radar) if known[index]}
+    if choices.polarization and (named or len(radar) > 1):
+        if choices.polarization not in named:
+            has = f"it has {', '.join(map(str, named))}" if named else "choose one with --band"
+            raise InputError(f"{member.label}: no band is named {choices.polarization}; {has}")
+        return named[choices.polarization], "given by --polarization"
+    if _is_colour(dataset, blocks) and not named:
+        raise NotASceneError(
+            f"{member.label}: a colour picture, not a radar image; if one band is radar,"
+            " choose it with --band"
+        )
+    if len(radar) == 1:
+        return radar[0], "the only radar band"
+    filled = [index for index in radar if is_speckled(blocks[index])] or radar
+    for polarization in names.POLARIZATIONS:
+        if named.get(polarization) in filled:
+            return named[polarization], "cross-polarisation is preferred, for its darker sea"
+    if _is_i_and_q("", "", blocks, filled[0]):
+        return filled[0], "I and Q"
+    darkest = min(filled, key=lambda index: np.median(blocks[index]) if len(blocks[index]) else 0)
+    return darkest, "the darkest speckled band, as cross-polarisation is"
+
+
+def _is_colour(dataset: DatasetReader, blocks: dict[int, NDArray]) -> bool:
+    if dataset.colorinterp[0] == ColorInterp.palette:
+        return any(max(colour[:3]) != min(colour[:3]) for colour in dataset.colormap(1).values())
+    rgb = ColorInterp.red in dataset.colorinterp or dataset.dtypes[0] == "uint8"
+    if dataset.count < 3 or not rgb or not dataset.dtypes[0].startswith("uint"):
+        return False
+    side = min(512, *dataset.shape)
+    middle = GdalWindow((dataset.width - side) // 2, (dataset.height - side) // 2, side, side)
+    patch = dataset.read((1, 2, 3), window=middle)
+    means = [blocks[index].mean() if len(blocks[index]) else 0 for index in (1, 2, 3)]
+    return bool(np.ptp(patch, axis=0).mean() > 3 or np.ptp(means) > 3)
+
+
+def _is_i_and_q(first: str, second: str, blocks: dict[int, NDArray], index: int) -> bool:
+    if re.match(r"i(_|$)|real", first.lower()) and re.match(r"q(_|$)|imag", second.lower()):
+        return True
+    pair = [blocks.get(at, blocks_of([])) for at in (index, index + 1)]
+    return all(len(part) and abs(part.mean()) < 0.05 * part.std() for part in pair) and all(
+        0.4 < np.mean(part < 0) < 0.55 for part in pair
+    )
+
+
+def _with_units(
+    raster: Raster, choices: Choices, label: str, blocks: NDArray
+) -> tuple[Raster, str]:
+    if len(raster.bands) == 2 or "complex" in raster.dtype:
+        return raster, "the magnitude of complex values"
+    unscaled = (raster.scale, raster.offset) == (1, 0)
+    whole = unscaled and "int" in raster.dtype
+    guess, why = guess_units(blocks[blocks.min(1) > (-32768 if whole else LOWEST_DB * 10)], whole)
+    named = units_named(label)
+    if choices.units:
+        guess, why = choices.units, "given by --units"
+    elif whole and raster.dtype == "uint8":
+        guess, why = "amplitude", "an 8-bit picture"
+    elif named and guess != "db":  # A name often outlives a conversion to decibels.
+        guess, why = named, "the band's metadata says so"
+    scale = raster.scale
+    if guess == "db" and whole and raster.dtype == "uint8":
+        scale = BYTE_RANGE_DB / 255
+    elif guess == "db" and whole and len(blocks):  # Tenths or hundredths, with no scale tag.
+        scale = 10.0 ** -np.ceil(np.log10(max(abs(np.median(blocks)) / 45, 1)))
+    return dataclasses.replace(raster, units=guess, scale=float(scale)), why

@@ -1,0 +1,201 @@
+"""A product's files, in a folder or in an archive. Archives are read in place."""
+
+import copy
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any, Literal
+from xml.etree import ElementTree
+
+from isal import igzip, igzip_lib, isal_zlib
+
+from geoship.errors import InputError
+from geoship.products import limits, names
+
+CHUNK_BYTES = 2**21
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, isal_zlib.error)
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, igzip.BadGzipFile, NotImplementedError, UnicodeError) as error:
+        raise InputError(f"{path}: the archive is damaged ({error}); download it again") from error
+
+
+@dataclass(frozen=True)
+class Member:
+    """One file of a product: `path` itself, or `name` in the archive at `path`."""
+
+    path: str
+    name: str = ""
+    kind: Literal["file", "zip", "tar", "tar.gz"] = "file"
+    size: int = 0
+    offset: int = 0
+    crc: int | None = None
+    """Known without reading the file, for members of archives."""
+    content: bytes | None = field(default=None, repr=False)
+    """A small file of a tar archive, kept from the pass that listed it."""
+
+    @property
+    def label(self) -> str:
+        return (
+            f"{self.path}: {os.path.basename(self.name)}" if self.name else names.public(self.path)
+        )
+
+    @property
+    def gdal_path(self) -> str:
+        if self.kind == "file":
+            return self.path if names.is_remote(self.path) else os.path.abspath(self.path)
+        outer = os.path.abspath(self.path)
+        if self.kind == "zip":
+            return f"/vsizip/{{{outer}}}/{self.name}"
+        unzip = "/vsigzip/" if self.kind == "tar.gz" else ""
+        return f"/vsisubfile/{self.offset}_{self.size},{unzip}{outer}"
+
+    def chunks(self) -> Generator[bytes]:
+        """The file's bytes in order. Damage in an archive shows by the end."""
+        with _reading(self.path), open(self.path, "rb") as file:
+            if self.kind == "zip":
+                yield from _zip_chunks(file, self.name)
+            elif self.kind == "file":
+                yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+            else:
+                stream = igzip.open(file) if self.kind == "tar.gz" else file
+                stream.seek(self.offset)
+                for start in range(0, self.size, CHUNK_BYTES):
+                    yield stream.read(min(CHUNK_BYTES, self.size - start))
+
+    def checksum(self) -> str:
+        """The same for the same bytes, wherever they are kept."""
+        if names.is_remote(self.path):  # Reading it twice would double the download.
+            return names.public(self.path)
+        crc = self.crc
+        if crc is None:
+            crc = 0
+            for chunk in self.chunks():
+                crc = isal_zlib.crc32(chunk, crc)
+        return f"{self.size}-{crc:08x}"
+
+    def read(self) -> bytes:
+        """The whole of a metadata file."""
+        if self.size > limits.MOST_XML_BYTES:
+            raise InputError(f"{self.label}: past the limit of {limits.MOST_XML_BYTES >> 20} MiB")
+        return b"".join(self.chunks()) if self.content is None else self.content
+
+    def xml(self) -> ElementTree.Element:
+        data = self.read()
+        if data.count(b"<") > 2 * limits.MOST_XML_ELEMENTS or b"<!ENTITY" in data:
+            raise InputError(f"{self.label}: past the limits on XML, or defines entities")
+        try:
+            return ElementTree.fromstring(data)
+        except (ElementTree.ParseError, ValueError) as error:
+            raise InputError(f"{self.label}: damaged XML ({error}); download it again") from error
+
+
+def _zip_chunks(file: IO[bytes], name: str) -> Iterator[bytes]:
+    """Inflate with ISA-L, which is several times faster than the zlib inside `zipfile`."""
+    with zipfile.ZipFile(file) as archive:
+        info = archive.getinfo(name)
+        if info.flag_bits & 1:
+            raise NotImplementedError("it needs a password")
+        if info.compress_type != zipfile.ZIP_DEFLATED:
+            with archive.open(info) as member:
+                yield from iter(lambda: member.read(CHUNK_BYTES), b"")
+            return
+        packed: Any = copy.copy(info)
+        packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+        del packed.CRC
+        inflater, size, crc = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE), 0, 0
+        with archive.open(packed) as member:
+            while not inflater.eof and size <= info.file_size:
+                data = member.read(CHUNK_BYTES // 2) if inflater.needs_input else b""
+                chunk = inflater.decompress(data, CHUNK_BYTES)
+                if not (chunk or data):
+                    break
+                size, crc = size + len(chunk), isal_zlib.crc32(chunk, crc)
+                yield chunk
+        if (size, crc) != (info.file_size, info.CRC):
+            raise zipfile.BadZipFile(f"wrong checksum for {os.path.basename(name)}")
+
+
+Files = dict[str, Member]
+"""A product's files by their relative names, with forward slashes."""
+
+
+def file_member(path: str) -> Member:
+    return Member(path, size=0 if names.is_remote(path) else os.path.getsize(path))
+
+
+def list_folder(root: str) -> Files:
+    paths = [path for depth in ("*", "*/*", "*/*/*") for path in Path(root).glob(depth)]
+    return _visible(
+        {
+            path.relative_to(root).as_posix(): file_member(str(path))
+            for path in paths
+            if path.is_file()
+        }
+    )
+
+
+def list_archive(path: str) -> Files:
+    with _reading(path), open(path, "rb") as file:
+        head = file.read(512)
+        file.seek(0)
+        if head.startswith(b"PK"):
+            with zipfile.ZipFile(file) as archive:
+                members: Iterator[Member] = (
+                    Member(path, info.filename, "zip", info.file_size, crc=info.CRC)
+                    for info in archive.infolist()
+                    if not info.is_dir()
+                )
+        else:
+            members = _tar_members(path, file, head.startswith(b"\x1f\x8b"))
+        files, total = {}, 0
+        for count, member in enumerate(members, 1):
+            total += member.size
+            if count > limits.MOST_ARCHIVE_MEMBERS or total > limits.MOST_ARCHIVE_BYTES:
+                raise _too_large(path)
+            files[member.name.replace("\\", "/").removeprefix("./")] = member
+    return _visible(files)
+
+
+def _too_large(path: str) -> InputError:
+    return InputError(
+        f"{path}: past the limit of {limits.MOST_ARCHIVE_MEMBERS:,} files or"
+        f" {limits.MOST_ARCHIVE_BYTES >> 30} GiB in an archive; unpack it and scan the folder"
+    )
+
+
+def _tar_members(path: str, file: IO[bytes], gzipped: bool) -> Iterator[Member]:
+    """List a tar archive in one pass, which also checks it and keeps its metadata."""
+    stream = igzip.open(file) if gzipped else file
+    kept_bytes = 0
+    with tarfile.open(fileobj=stream, mode="r:") as archive:
+        for info in archive:
+            if info.offset_data + info.size > limits.MOST_ARCHIVE_BYTES:
+                raise _too_large(path)
+            data = archive.extractfile(info) if info.isfile() else None
+            if data is None:
+                continue
+            content, crc = None, 0
+            if names.is_raster(info.name):
+                while chunk := data.read(CHUNK_BYTES):
+                    crc = isal_zlib.crc32(chunk, crc)
+            elif kept_bytes + info.size < limits.MOST_XML_BYTES:
+                content, kept_bytes = data.read(), kept_bytes + info.size
+            kind: Any = "tar.gz" if gzipped else "tar"
+            yield Member(path, info.name, kind, info.size, info.offset_data, crc, content)
+    while stream.read(CHUNK_BYTES):  # The checksum comes last.
+        pass
+
+
+def _visible(files: Files) -> Files:
+    """Leave out hidden files, such as the `._` twins that macOS adds."""
+    return {name: one for name, one in files.items() if not os.path.basename(name).startswith(".")}

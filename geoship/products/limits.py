@@ -1,0 +1,13 @@
+"""Limits on inputs, well above any real scene. `docs/inputs.md` states them."""
+
+MOST_SIDE_PX = 500_000
+MOST_PIXELS = 20 * 10**9
+MOST_BLOCK_BYTES = 2**31
+"""One compressed strip or tile, which GDAL can only decode whole."""
+MOST_BANDS = 16
+FINEST_SPACING_M, COARSEST_SPACING_M = 0.25, 60.0
+MOST_EXTENT_KM = 3000
+MOST_ARCHIVE_BYTES = 64 * 2**30
+MOST_ARCHIVE_MEMBERS = 10_000
+MOST_XML_BYTES = 32 * 2**20
+MOST_XML_ELEMENTS = 500_000

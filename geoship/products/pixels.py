@@ -1,0 +1,158 @@
+"""Read a raster in slabs from the top down, at the detector's working spacing."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.windows import Window as GdalWindow
+
+from geoship.detect.clutter import CELL_PX
+from geoship.detect.tiling import Window
+from geoship.errors import InputError
+from geoship.products.raster import open_raster, sample_bytes, to_amplitude
+from geoship.products.scene import Raster, Scene
+
+FINEST_WORKING_M, COARSEST_WORKING_M = 2.5, 20.0
+"""Between these, the detector has seen ships at their native size."""
+SLAB_ROWS = 128
+
+Reader = Callable[[Window], NDArray]
+
+
+@dataclass(frozen=True)
+class WorkingGrid:
+    """Cells that are square on the ground. Each covers whole source pixels."""
+
+    rows: int
+    cols: int
+    cell_rows: int
+    cell_cols: int
+    """Source pixels in one cell."""
+    spacing_m: float
+
+    @classmethod
+    def of(cls, scene: Scene) -> "WorkingGrid":
+        spacing_m = float(np.clip(max(scene.spacing_m), FINEST_WORKING_M, COARSEST_WORKING_M))
+        # Resampling blurs, so pixels that are nearly right stay as they are.
+        cols, rows = (
+            CELL_PX if abs(native / spacing_m - 1) < 0.1 else round(CELL_PX * spacing_m / native)
+            for native in scene.spacing_m
+        )
+        height, width = scene.raster.height, scene.raster.width
+        return cls(math.ceil(height / rows), math.ceil(width / cols), rows, cols, spacing_m)
+
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.rows, self.cols)
+
+    @property
+    def source_px(self) -> NDArray:
+        """Source pixels in one working pixel, along x and y."""
+        return np.array([self.cell_cols, self.cell_rows]) / CELL_PX
+
+    def source_window(self, cells: Window) -> Window:
+        sides = (self.cell_rows, self.cell_cols) * 2
+        return Window(*(index * side for index, side in zip(cells, sides, strict=True)))
+
+
+@dataclass(frozen=True)
+class Slab:
+    """Some whole rows of cells."""
+
+    cells: Window
+    amplitude: NDArray
+    peaks: NDArray
+    """The largest source amplitude under each working pixel."""
+
+
+def read_slabs(scene: Scene, grid: WorkingGrid, cells: Window) -> Generator[Slab]:
+    """The slabs of a window of cells."""
+    raster = scene.raster
+    step = max(SLAB_ROWS // max(grid.cell_rows, CELL_PX), 1)
+    width = grid.source_window(cells).shape[1]
+    with _archive_reader(raster) if raster.packed_at else _gdal_reader(raster, width) as read:
+        # Slabs start at multiples of the step, so that no pixel depends on the window.
+        for top in range(cells.top - cells.top % step, cells.bottom, step):
+            part = cells._replace(top=max(top, cells.top), bottom=min(top + step, cells.bottom))
+            source = grid.source_window(part)
+            amplitude = read(source.within(Window(0, 0, raster.height, raster.width)))
+            if amplitude.shape != source.shape:
+                spare = np.subtract(source.shape, amplitude.shape)
+                amplitude = np.pad(amplitude, ((0, spare[0]), (0, spare[1])))
+            yield _resampled(part, amplitude, keep_peaks=scene.calibration is not None)
+
+
+def _resampled(cells: Window, source: NDArray, keep_peaks: bool) -> Slab:
+    shape = cells.scaled(CELL_PX).shape
+    if source.shape == shape:
+        return Slab(cells, source, source)
+    smaller = np.minimum(shape, source.shape).tolist()
+    power = np.square(source, dtype=np.float32)
+    amplitude = cv2.sqrt(cv2.resize(power, smaller[::-1], interpolation=cv2.INTER_AREA))
+    amplitude = cv2.resize(amplitude, shape[::-1], interpolation=cv2.INTER_LINEAR)
+    if not keep_peaks:
+        return Slab(cells, amplitude, amplitude)
+    reach = [2 * math.ceil(old / new / 2) + 1 for old, new in zip(source.shape, shape, strict=True)]
+    peaks = cv2.dilate(source, np.ones(reach, np.uint8))
+    return Slab(cells, amplitude, cv2.resize(peaks, shape[::-1], interpolation=cv2.INTER_NEAREST))
+
+
+@contextmanager
+def _gdal_reader(raster: Raster, width: int) -> Iterator[Reader]:
+    direct = not raster.compressed and raster.member.kind == "file" and raster.pixel_bytes <= 8
+    direct &= raster.block[1] == raster.width
+    # The cache need hold only the row of blocks that is being read.
+    rows, cols = raster.block
+    touched = min(math.ceil(width / cols) + 1, math.ceil(raster.width / cols))
+    cache_bytes = 2**23 + rows * cols * touched * (raster.pixel_bytes + raster.masked)
+    with open_raster(raster.member, cache_bytes, GTIFF_DIRECT_IO=direct) as dataset:
+
+        def read(window: Window) -> NDArray:
+            where = GdalWindow.from_slices(*window.slices)
+            amplitude = to_amplitude(dataset.read(raster.bands, window=where), raster)
+            if raster.masked:
+                amplitude[dataset.read_masks(raster.bands[0], window=where) == 0] = 0
+            return amplitude
+
+        yield read
+    if raster.member.kind == "zip":
+        for _ in raster.member.chunks():  # GDAL doesn't always test the checksum.
+            pass
+
+
+@contextmanager
+def _archive_reader(raster: Raster) -> Iterator[Reader]:
+    """Take uncompressed rows straight from an archive's stream, which never seeks back."""
+    row_bytes = raster.width * raster.pixel_bytes
+    count = raster.pixel_bytes // sample_bytes(raster.dtype)
+    with closing(raster.member.chunks()) as chunks:
+        chunk, position = memoryview(next(chunks)), 0
+        dtype = np.dtype(raster.dtype).newbyteorder("<" if chunk[:2] == b"II" else ">")
+
+        def read(window: Window) -> NDArray:
+            nonlocal chunk, position
+            start = (raster.packed_at or 0) + window.top * row_bytes
+            data, filled = np.empty(window.shape[0] * row_bytes, np.uint8), 0
+            while filled < len(data):
+                part = chunk[start + filled - position :][: len(data) - filled]
+                data[filled : filled + len(part)] = part
+                filled += len(part)
+                if filled < len(data):
+                    position += len(chunk)
+                    chunk = memoryview(next(chunks, b""))
+                    if not chunk:
+                        raise InputError(f"{raster.member.label}: truncated; download it again")
+            values = data.view(dtype).reshape(-1, raster.width, count)[:, window.slices[1]]
+            values = np.moveaxis(values, -1, 0)[raster.bands[0] - 1 : raster.bands[-1]]
+            return np.ascontiguousarray(
+                to_amplitude(values.astype(raster.dtype, copy=False), raster)
+            )
+
+        yield read
+        if raster.member.kind == "zip":
+            for _ in chunks:  # The checksum is tested at the end.
+                pass

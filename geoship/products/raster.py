@@ -1,0 +1,209 @@
+"""Open rasters with GDAL, check them, and turn their values into amplitudes."""
+
+import dataclasses
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import Interleaving, MaskFlags
+from rasterio.env import get_gdal_config, set_gdal_config
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from geoship.errors import GeoshipError, InputError
+from geoship.products import limits, names
+from geoship.products.containers import Member
+from geoship.products.scene import Raster
+
+LOWEST_VALUE = -998.0
+"""Anything lower is a no-data value, tagged or not."""
+LOWEST_DB = -90.0
+
+# Readers refuse such files in their own words. `catch_warnings` isn't safe among threads.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+_cache_lock = threading.Lock()
+_cache_shares: list[int] = []
+_CACHE_OTHERWISE = get_gdal_config("GDAL_CACHEMAX")
+
+
+@contextmanager
+def _block_cache(share_bytes: int) -> Iterator[None]:
+    """Hold GDAL's one cache, by default 5% of all memory, to what the open rasters need."""
+
+    def change(action: Callable[[int], None]) -> None:
+        with _cache_lock:
+            action(share_bytes)
+            set_gdal_config("GDAL_CACHEMAX", sum(_cache_shares) or _CACHE_OTHERWISE)
+
+    change(_cache_shares.append)
+    try:
+        yield
+    finally:
+        change(_cache_shares.remove)
+
+
+@contextmanager
+def open_raster(
+    member: Member, cache_bytes: int = 2**24, **settings: object
+) -> Iterator[DatasetReader]:
+    """A dataset whose read errors name the file and the remedy."""
+    defaults = {
+        "CPL_VSIL_GZIP_WRITE_PROPERTIES": False,
+        "GDAL_HTTP_CONNECTTIMEOUT": 10,
+        "GDAL_HTTP_LOW_SPEED_TIME": 60,
+        # Listing a folder of thousands of scenes costs more than looking for each sidecar.
+        "GDAL_DISABLE_READDIR_ON_OPEN": True,
+    }
+    try:
+        with (
+            _block_cache(cache_bytes),
+            rasterio.Env(**defaults | settings),
+            rasterio.open(member.gdal_path) as dataset,
+        ):
+            yield dataset
+    except RasterioError as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        detail = names.public(str(cause).replace(member.gdal_path, ""))
+        detail = " ".join(detail.split()).strip("':, ")
+        if "memory" in detail.lower() or "allocate" in detail.lower():
+            raise MemoryError(detail) from error
+        if names.is_remote(member.path) or "Input/output" in detail:
+            raise GeoshipError(f"{member.label}: can't be read now ({detail})") from error
+        raise InputError(
+            f"{member.label}: truncated, damaged or not a GeoTIFF; download it again ({detail})"
+        ) from error
+
+
+def sample_bytes(dtype: str) -> int:
+    return 4 if dtype == "complex_int16" else np.dtype(dtype).itemsize
+
+
+def describe(dataset: DatasetReader, member: Member, bands: tuple[int, ...] = (1,)) -> Raster:
+    """The layout of a raster that is within the limits and isn't cut short."""
+    band = bands[0] - 1
+    flags = dataset.mask_flag_enums[band]
+    raster = Raster(
+        member,
+        dataset.width,
+        dataset.height,
+        dataset.dtypes[band],
+        dataset.block_shapes[band],
+        dataset.count * sample_bytes(dataset.dtypes[band]),
+        compressed=dataset.compression is not None or dataset.driver != "GTiff",
+        bands=bands,
+        scale=dataset.scales[band],
+        offset=dataset.offsets[band],
+        nodata=dataset.nodatavals[band],
+        masked=MaskFlags.per_dataset in flags and MaskFlags.nodata not in flags,
+    )
+    _check_limits(raster, dataset.count)
+    if dataset.driver != "GTiff" or names.is_remote(member.path):
+        return raster
+    down, across = (
+        -(-size // side) for size, side in zip(dataset.shape, raster.block, strict=True)
+    )
+    ends = [_block_span(dataset, bands[0], *at) for at in ((0, 0), (across - 1, down - 1))]
+    if max(stop for _, stop in ends) > member.size:
+        raise InputError(f"{member.label}: the file is truncated; download it again")
+    start, stop = ends[0][0], ends[1][1]
+    plain = not (raster.compressed or raster.masked) and raster.block[1] == raster.width
+    plain &= dataset.count == 1 or dataset.interleaving is Interleaving.pixel
+    plain &= stop - start == raster.width * raster.height * raster.pixel_bytes
+    if member.kind != "file" and plain and "complex" not in raster.dtype:
+        step = raster.block[0] * raster.width * raster.pixel_bytes
+        if all(_block_span(dataset, 1, 0, n)[0] == start + n * step for n in range(0, down, 7)):
+            return dataclasses.replace(raster, packed_at=start)
+    return raster
+
+
+def _block_span(dataset: DatasetReader, band: int, col: int, row: int) -> tuple[int, int]:
+    offset, size = (
+        int(dataset.get_tag_item(f"BLOCK_{item}_{col}_{row}", "TIFF", band) or 0)
+        for item in ("OFFSET", "SIZE")
+    )
+    return offset, offset + size
+
+
+def _check_limits(raster: Raster, count: int) -> None:
+    label, size = raster.member.label, f"{raster.width:,} x {raster.height:,} px"
+    if (
+        max(raster.width, raster.height) > limits.MOST_SIDE_PX
+        or raster.width * raster.height > limits.MOST_PIXELS
+    ):
+        raise InputError(
+            f"{label}: {size} is past the limit of {limits.MOST_SIDE_PX:,} px a side and"
+            f" {limits.MOST_PIXELS // 10**9} Gpx; cut it into parts"
+        )
+    if count > limits.MOST_BANDS:
+        raise InputError(f"{label}: past the limit of {limits.MOST_BANDS} bands; extract one")
+    if raster.block[0] * raster.block[1] * raster.pixel_bytes > limits.MOST_BLOCK_BYTES:
+        raise InputError(
+            f"{label}: one block is past the limit of {limits.MOST_BLOCK_BYTES >> 30} GiB;"
+            " rewrite it with gdal_translate -co TILED=YES"
+        )
+
+
+def check_file(path: str) -> None:
+    """Name what a failed download usually leaves behind."""
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file or folder")
+    if os.path.isdir(path):
+        return
+    if not os.path.isfile(path):
+        raise InputError(f"{path}: not a regular file")
+    with open(path, "rb") as file:
+        head = file.read(512)
+    if not head:
+        raise InputError(f"{path}: the file is empty; download it again")
+    if not path.lower().endswith((".xml", ".safe", ".vrt")) and (
+        head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b'{"'))
+    ):
+        raise InputError(
+            f"{path}: an HTML page or a server's error message, not a product;"
+            " log in and download it again"
+        )
+
+
+def to_amplitude(values: NDArray, raster: Raster) -> NDArray:
+    """Amplitudes, as uint16 or float32 with 0 for no-data, from values (bands, rows, columns)."""
+    first = values[0]
+    missing = None
+    if raster.nodata is not None and raster.nodata != 0 and not np.isnan(raster.nodata):
+        missing = first == raster.nodata
+    unscaled = (raster.scale, raster.offset) == (1, 0)
+    if first.dtype == np.uint16 and raster.units == "amplitude" and unscaled and len(values) == 1:
+        amplitude = first
+    else:
+        if raster.nodata == 0 or (raster.units == "db" and first.dtype.kind != "i"):
+            missing = first == 0 if missing is None else missing | (first == 0)
+        amplitude = _float_amplitude(values, raster)
+    return amplitude if missing is None else np.where(missing, 0, amplitude)
+
+
+def _float_amplitude(values: NDArray, raster: Raster) -> NDArray:
+    with np.errstate(all="ignore"):
+        if len(values) == 2:
+            real, imaginary = values.astype(np.float32, order="C")
+            result = np.sqrt(real * real + imaginary * imaginary)
+        elif values.dtype.kind == "c":
+            result = np.abs(values[0]).astype(np.float32, copy=False)
+        else:
+            result = values[0].astype(np.float32, copy=False)
+            if (raster.scale, raster.offset) != (1, 0):
+                result = result * np.float32(raster.scale) + np.float32(raster.offset)
+            if raster.units == "db":
+                result = np.exp(result * np.float32(np.log(10) / 20))
+                result[result < 10 ** (LOWEST_DB / 20)] = 0
+            elif raster.units == "power":
+                result = np.sqrt(result)
+        # This also clears NaN, and the huge values that some programs write for no-data.
+        result[~((result > 0) & (result < 1e15))] = 0
+    return result

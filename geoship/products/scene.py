@@ -1,0 +1,103 @@
+"""The small, picklable description that every reader makes."""
+
+import functools
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.geo.georeference import Georeference, ground_axes
+from geoship.products.containers import Member
+
+Units = Literal["amplitude", "power", "db"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The user's overrides of what a reader would decide."""
+
+    polarization: str | None = None
+    band: int | None = None
+    units: Units | None = None
+
+
+class Calibration(Protocol):
+    def sigma0(self, pixels: NDArray, amplitude: NDArray) -> NDArray:
+        """Linear backscatter of the amplitudes (n,) found at pixels (n, 2)."""
+
+
+@dataclass(frozen=True)
+class Gain:
+    """A calibration that is the same everywhere."""
+
+    factor: float
+
+    def sigma0(self, pixels: NDArray, amplitude: NDArray) -> NDArray:
+        return self.factor * amplitude**2
+
+
+@dataclass(frozen=True)
+class Raster:
+    """Where the pixels are, and how to turn them into amplitudes."""
+
+    member: Member
+    width: int
+    height: int
+    dtype: str
+    block: tuple[int, int]
+    """Rows and columns of one strip or tile."""
+    pixel_bytes: int
+    """Of all the bands together."""
+    compressed: bool
+    bands: tuple[int, ...] = (1,)
+    """One band, or two for I and Q."""
+    units: Units = "amplitude"
+    scale: float = 1.0
+    offset: float = 0.0
+    nodata: float | None = None
+    masked: bool = False
+    """Whether an alpha band or a mask marks no-data."""
+    packed_at: int | None = None
+    """The offset of rows that lie uncompressed and in order in an archive."""
+
+    @property
+    def sequential(self) -> bool:
+        """Whether one task should read it all, since starting midway costs a whole pass."""
+        return self.member.kind != "file" or (self.compressed and self.block[0] >= self.height)
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    sensor: str
+    raster: Raster
+    georeference: Georeference
+    polarization: str | None = None
+    start: datetime | None = None
+    line_interval_s: float = 0.0
+    """Zero where rows aren't lines of equal time."""
+    calibration: Calibration | None = None
+    acquisition: str | None = None
+    """The same for every form of one acquisition, where the product's name tells."""
+    fringed: bool = False
+    """Whether low values may line the borders."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """Why the band and the units were chosen."""
+
+    @functools.cached_property
+    def spacing_m(self) -> tuple[float, float]:
+        """The ground size of the central pixel, along x and y."""
+        centre = np.array([[self.raster.width, self.raster.height]]) / 2
+        x, y = np.linalg.norm(ground_axes(self.georeference, centre)[0], axis=0).tolist()
+        return x, y
+
+    def outline(self, per_side: int = 16) -> NDArray:
+        """A closed ring of longitudes and latitudes round the image."""
+        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+        steps = np.linspace(0, 4, 4 * per_side + 1)
+        x, y = (np.interp(steps, range(5), axis) for axis in corners.T)
+        return self.georeference.locate(
+            np.stack([x * self.raster.width, y * self.raster.height], 1)
+        )

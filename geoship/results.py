@@ -1,0 +1,90 @@
+"""What a scan finds. The outputs know nothing else of the pipeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from rasterio import Affine
+    from rasterio.crs import CRS
+    from shapely import Geometry
+
+
+class Field(NamedTuple):
+    name: str
+    type: str
+    """A GeoPackage type."""
+    alias: str
+
+
+SHIP_FIELDS = (
+    Field("ship_id", "TEXT", "Ship"),
+    Field("scene", "TEXT", "Scene"),
+    Field("time", "DATETIME", "Imaged (UTC)"),
+    Field("lon", "REAL", "Longitude"),
+    Field("lat", "REAL", "Latitude"),
+    Field("score", "REAL", "Score"),
+    Field("sigma0_db", "REAL", "Peak backscatter (dB)"),
+    Field("length_m", "REAL", "Length (m)"),
+    Field("width_m", "REAL", "Width (m)"),
+    Field("orientation_deg", "REAL", "Long axis (degrees from north)"),
+    Field("shore_m", "REAL", "Distance to shore (m)"),
+    Field("pixel_x", "REAL", "Box centre, column"),
+    Field("pixel_y", "REAL", "Box centre, row"),
+    Field("pixel_width", "REAL", "Box width (px)"),
+    Field("pixel_height", "REAL", "Box height (px)"),
+)
+Row = dict[str, Any]
+
+
+class Picture(NamedTuple):
+    """A square of the radar image round a detection, with north up."""
+
+    jpeg: bytes
+    side_m: float
+
+
+@dataclass(frozen=True)
+class Detection:
+    row: Row
+    """A value for each of `SHIP_FIELDS`. Times are ISO 8601 text."""
+    outline: NDArray | None
+    """The hull's corners (4, 2), in longitude and latitude."""
+    picture: Picture | None
+    reason: str | None
+    """Why it is no ship."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A reduced 8-bit image of a scene on a map, with 0 for no-data."""
+
+    grey: NDArray
+    transform: Affine
+    crs: CRS
+
+
+@dataclass(frozen=True)
+class SceneResult:
+    name: str
+    sensor: str
+    polarization: str | None
+    time: str | None
+    footprint: Geometry
+    area: Geometry | None
+    """The part of the footprint that was asked for, or None for all of it."""
+    scanned_km2: float
+    masked_km2: float
+    settings: dict[str, Any]
+    detections: list[Detection]
+    overview: Overview | None
+
+    @property
+    def ships(self) -> list[Detection]:
+        return [one for one in self.detections if one.reason is None]
+
+    @property
+    def rejected(self) -> list[Detection]:
+        return [one for one in self.detections if one.reason is not None]
