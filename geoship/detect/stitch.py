@@ -70,6 +70,6 @@ def suppress(boxes: NDArray, least_score: float, method: Method) -> NDArray:
         near = neighbours.of(index)
         near = near[(near < index) & kept[near]]
         if len(near):
-            share = intersection(boxes[index], boxes[near]) / np.minimum(area[index], area[near])
-            kept[index] = share.max() < FRAGMENT_SHARE
+            smaller = np.minimum(area[index], area[near])
+            kept[index] = (intersection(boxes[index], boxes[near]) < FRAGMENT_SHARE * smaller).all()
     return boxes[kept]

@@ -7,7 +7,7 @@ from torch.nn import functional
 from geoship.detect import decode
 from geoship.network.box_losses import BOX_LOSSES, iou
 
-BOX_WEIGHT, HULL_WEIGHT = 1.5, 0.4
+BOX_WEIGHT, SCORE_WEIGHT, HULL_WEIGHT = 1.5, 3.5, 0.4
 
 
 def assign(ships: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -68,7 +68,7 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, box_loss:
     entropy = functional.binary_cross_entropy_with_logits(score, target, reduction="none")
     terms = [
         BOX_WEIGHT * BOX_LOSSES[box_loss](predicted, wanted)[serves].sum(),
-        2 * (entropy * (score.sigmoid() - target).square()).sum(),
+        SCORE_WEIGHT * (entropy * (score.sigmoid() - target).square()).sum(),
         HULL_WEIGHT * _hull_loss(unit[serves], truth[serves]),
     ]
     return torch.stack(terms) / count

@@ -17,6 +17,8 @@ from geoship.training.radiometry import Radiometry
 LEAST_VISIBLE = 0.3
 """A ship with less than this share of its box in view isn't labelled."""
 LEAST_LENGTH_PX = 5
+ROTATED = 0.35
+"""How often an image is turned by any angle. Only outlines give tight boxes after that."""
 
 
 class Batches:
@@ -37,8 +39,7 @@ class Batches:
             ]
 
         self.labelled = [sample for group in scaled(labelled) for sample in group]
-        # Crowded images hold the hard cases: harbours, and ships moored together.
-        weights = np.array([min(len(sample.boxes), 12) + 1 for sample in self.labelled]) ** 0.6
+        weights = np.array([_difficulty(sample) for sample in self.labelled])
         self.cumulative = np.cumsum(weights) / weights.sum()
         self.backgrounds = scaled(backgrounds)
         self.recipe, self.seed = recipe, seed
@@ -75,6 +76,8 @@ class Batches:
             piece = Sample(self._background(rng, shape, sea_only=False))
         else:
             sample = self.labelled[np.searchsorted(self.cumulative, rng.random())]
+            if sample.outlines and rng.random() < ROTATED:
+                sample = _rotated(sample, rng.uniform(-45, 45))
             piece, zoom = _crop(rng, sample, shape)
             ratio = self.radiometry.resample_speckle(rng, piece.image, zoom)
             piece = replace(piece, image=ratio * (piece.image > 0) if zoom < 0.7 else ratio)
@@ -96,6 +99,29 @@ class Batches:
         return image.astype(np.float32)
 
 
+def _difficulty(sample: Sample) -> float:
+    """How often to draw an image. Lone ships on open sea are soon learnt; harbours aren't."""
+    bright = cv2.blur(sample.image.astype(np.float32).clip(0, 3), (25, 25)) > 1.7
+    for left, top, right, bottom in (sample.boxes + np.array([-16, -16, 16, 16])).clip(0).astype(int):
+        bright[top:bottom, left:right] = False
+    return (min(len(sample.boxes), 12) + 1) ** 0.5 * (1 + 6 * min(bright.mean() / 0.03, 1))
+
+
+def _rotated(sample: Sample, angle_deg: float) -> Sample:
+    """Turned about its centre, with no-data in the corners as in a geocoded scene."""
+    rows, cols = sample.image.shape
+    matrix = cv2.getRotationMatrix2D(((cols - 1) / 2, (rows - 1) / 2), angle_deg, 1)
+    size = (np.abs(matrix[:, :2]) @ (cols, rows)).astype(int)
+    matrix[:, 2] += (size - (cols, rows)) / 2
+    image = cv2.warpAffine(sample.image.astype(np.float32), matrix, size.tolist())
+
+    def moved(points: NDArray) -> NDArray:
+        return (points - 0.5) @ matrix[:, :2].T + matrix[:, 2] + 0.5
+
+    boxes = [[*points.min(0), *points.max(0)] for points in map(moved, sample.outlines)]
+    return Sample(image, np.array(boxes), moved(sample.corners))
+
+
 def _half_plane(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
     angle = rng.uniform(0, 2 * np.pi)
     y, x = (np.arange(size) - rng.uniform(0, size) for size in shape)
@@ -110,7 +136,7 @@ def _crop(rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> t
     if len(sample.boxes):
         lengths = geometry.sizes(sample.boxes).max(1)
         zoom = max(zoom, min(LEAST_LENGTH_PX / lengths.min(), 1))
-        if rng.random() < 0.85:
+        if rng.random() < 0.8:
             box = sample.boxes[rng.integers(len(lengths))]
             zoom = min(zoom, (1.1 * out / geometry.sizes(box)).min())
             centre = geometry.centres(box)

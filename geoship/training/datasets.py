@@ -1,7 +1,7 @@
 """Read labelled images in the VOC and YOLO layouts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,6 +24,8 @@ class Sample:
     image: NDArray
     boxes: NDArray = field(default_factory=lambda: np.empty((0, 4)))
     corners: NDArray = field(default_factory=lambda: np.empty((0, 4, 2)))
+    outlines: tuple[NDArray, ...] = ()
+    """A polygon round each ship, if the labels have one for all."""
 
 
 def read_split(root: Path, split: str) -> list[Sample]:
@@ -104,9 +106,14 @@ def _voc_sample(path: Path, image: NDArray) -> Sample:
             for ship in ships
             for n in "1234"
         ]
+        outlines = [
+            np.array([(point.text or "").split(",") for point in ship.findall("segm/*")], float)
+            for ship in ships
+        ]
     except (OSError, ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path}: bad VOC label: {error}") from error
-    return _sample(path, image, np.reshape(boxes, (-1, 4)), np.reshape(corners, (-1, 4, 2)))
+    sample = _sample(path, image, np.reshape(boxes, (-1, 4)), np.reshape(corners, (-1, 4, 2)))
+    return replace(sample, outlines=tuple(outlines)) if all(map(len, outlines)) else sample
 
 
 def _read_yolo(images: Path, labels: Path) -> list[Sample]:
