@@ -2,6 +2,7 @@
 
 A cell passes when its brightest spot stands further above the clutter level than the
 brightest spots of the cells round it do. That follows the sea's spread as well as its level.
+`benchmarks/screen.py` shows what these settings pass and lose.
 """
 
 import numpy as np
@@ -9,18 +10,23 @@ from numpy.typing import NDArray
 
 from geoship.detect.clutter import CELL_PX, local_quantile, shrink
 
-PEAK_FACTORS = (1.9, 2.2)
-"""How many times the usual excess a 2 x 2 or a 4 x 4 mean must reach."""
-SURE_CONTRAST = 6.0
-"""A 2 x 2 mean of this many times the level passes, however rough its surroundings."""
+EXCESS_FACTORS = (2.2, 2.5, 3.5)
+"""How many times the usual excess a mean over 2, 4 or 8 pixels square must reach."""
+LEAST_EXCESS = (0.1, 0.1, 0.05)
+"""In levels. It keeps ripples on a very smooth image from passing."""
+SURE_CONTRASTS = (6.0, 4.0, 2.3)
+"""In levels. This much passes however rough the surroundings are."""
+SATURATED_BYTE = 220
+"""An 8-bit picture clips its ships to the height of its speckle, so white patches pass."""
 
 
 def cell_statistics(amplitude: NDArray) -> NDArray:
-    """Each cell's mean, largest 2 x 2 mean and largest 4 x 4 mean: (3, rows, columns)."""
-    half = shrink(amplitude, 2)
-    quarter = shrink(half, 2)
-    means = shrink(quarter.astype(np.float32), CELL_PX // 4)
-    return np.stack([means, _maxima(half, CELL_PX // 2), _maxima(quarter, CELL_PX // 4)])
+    """Each cell's mean, and its largest means over 2, 4 and 8 pixels: (4, rows, columns)."""
+    halves = [shrink(amplitude, 2)]
+    halves.append(shrink(halves[0], 2))
+    halves.append(shrink(halves[1], 2))
+    peaks = [_maxima(half, CELL_PX >> index) for index, half in enumerate(halves, 1)]
+    return np.stack([shrink(halves[2].astype(np.float32), CELL_PX // 8), *peaks])
 
 
 def _maxima(image: NDArray, side: int) -> NDArray:
@@ -30,11 +36,13 @@ def _maxima(image: NDArray, side: int) -> NDArray:
     return maxima
 
 
-def salience(peaks: NDArray, level: NDArray, whole: NDArray) -> NDArray:
-    """How much each cell stands out. It passes the screen at 1."""
-    result = peaks[0] / (SURE_CONTRAST * level)
-    for peak, factor in zip(peaks, PEAK_FACTORS, strict=True):
+def passes(peaks: NDArray, level: NDArray, whole: NDArray, is_picture: bool) -> NDArray:
+    """Which cells the network should see. `whole` marks those that are clear of no-data."""
+    passed = (peaks[1] >= SATURATED_BYTE) & is_picture
+    for peak, factor, least, sure in zip(
+        peaks, EXCESS_FACTORS, LEAST_EXCESS, SURE_CONTRASTS, strict=True
+    ):
         usual = local_quantile(np.where(whole, peak, np.nan))
-        excess = np.fmax(usual - level, 0.1 * level)
-        result = np.maximum(result, (peak - level) / (factor * excess))
-    return result
+        excess = np.fmax(usual - level, least * level)
+        passed |= peak >= np.minimum(level + factor * excess, sure * level)
+    return passed

@@ -29,7 +29,7 @@ class GeoPackageStore(Register):
             raise OutputError(f"{path}: not a GeoPackage; choose another output")
         if "geoship_format" not in tables and (taken := tables & LAYERS.keys()):
             raise OutputError(
-                f"{path}: has a layer `{min(taken)}` that geoship didn't write; choose another output"
+                f"{path}: its layer `{min(taken)}` isn't geoship's; choose another output"
             )
 
     def connect(self) -> sqlite3.Connection:

@@ -126,8 +126,8 @@ class _Row:
         self.means, self.peaks = statistics[0] / self.fill, statistics[1:]
         if job.scene.fringed:
             self.means[self._fringe()] = 0
-        is_picture = raster.dtype == "uint8" and raster.units == "amplitude"
-        self.floor = clutter.BYTE_FLOOR * raster.scale if is_picture else 0
+        is_picture = (raster.dtype, raster.units, raster.scale) == ("uint8", "amplitude", 1)
+        self.floor = clutter.BYTE_FLOOR if is_picture else 0
         self.level = clutter.clutter_level(self.means, self.floor)
 
     def _fringe(self) -> NDArray:
@@ -147,8 +147,8 @@ class _Row:
         """The cells that may hold the centre of a ship."""
         bright = wanted & (self.means > 0)
         if not self.job.options.dense:
-            salience = screen.salience(self.peaks, self.level, clutter.whole_cells(self.means))
-            bright &= (salience >= 1) | shore
+            whole = clutter.whole_cells(self.means)
+            bright &= screen.passes(self.peaks, self.level, whole, self.floor > 0) | shore
         # What passed may be only the bow.
         reach = np.ones((2 * self.job.margin + 1,) * 2, np.uint8)
         return wanted & (cv2.dilate(bright.astype(np.uint8), reach) > 0)

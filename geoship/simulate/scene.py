@@ -129,7 +129,7 @@ def scatter_ships(
         free = cv2.resize(used.astype(np.float32), (cols, rows), interpolation=cv2.INTER_AREA) == 0
     ships = []
     for row, col in rng.choice(np.argwhere(free), count, replace=False):
-        x, y = ((col, row) + rng.uniform(0.3, 0.7, 2)) * pitch
+        x, y = (np.array([col, row]) + rng.uniform(0.3, 0.7, 2)) * pitch
         length, strength = (np.exp(rng.uniform(*np.log(span))) for span in (length_px, contrast))
         beam = max(length / rng.uniform(5, 7), 1.8)
         ships.append(Ship(*map(float, (x, y, length, beam, rng.uniform(0, 180), strength))))

@@ -54,8 +54,11 @@ class Batches:
         for index, chip in enumerate(chips[:, 0]):
             for left, top, right, bottom in self._layout(rng, side):
                 piece = self._piece(rng, (bottom - top, right - left))
-                chip[top:bottom, left:right] = to_grey(self.radiometry.restretch(rng, piece.image))
-                ships.append(_labels(piece, index, left, top))
+                labels = _labels(piece, index, left, top)
+                plain = bool((labels[:, 3:5].max(1) >= 14).all())
+                ratio = self.radiometry.restretch(rng, piece.image, plain)
+                chip[top:bottom, left:right] = to_grey(ratio)
+                ships.append(labels)
         return chips, np.concatenate(ships, dtype=np.float32)
 
     def _layout(self, rng: np.random.Generator, side: int) -> list[tuple[int, int, int, int]]:
@@ -90,7 +93,9 @@ class Batches:
         if self.backgrounds and rng.random() < (0.4 if sea_only else 0.8):
             group = self.backgrounds[rng.integers(len(self.backgrounds))]
             real = _crop(rng, group[rng.integers(len(group))], shape)[0].image
-            if (sea_only and real.min() > 0 and real.std() < 0.45) or (not sea_only and rng.random() < 0.5):
+            if (sea_only and real.min() > 0 and real.std() < 0.45) or (
+                not sea_only and rng.random() < 0.5
+            ):
                 image = real
             elif not sea_only:  # A coast, with land brighter than the sea.
                 image = np.where(_half_plane(rng, shape), real * rng.uniform(1.5, 6), image)
@@ -102,7 +107,9 @@ class Batches:
 def _difficulty(sample: Sample) -> float:
     """How often to draw an image. Lone ships on open sea are soon learnt; harbours aren't."""
     bright = cv2.blur(sample.image.astype(np.float32).clip(0, 3), (25, 25)) > 1.7
-    for left, top, right, bottom in (sample.boxes + np.array([-16, -16, 16, 16])).clip(0).astype(int):
+    for left, top, right, bottom in (
+        (sample.boxes + np.array([-16, -16, 16, 16])).clip(0).astype(int)
+    ):
         bright[top:bottom, left:right] = False
     return (min(len(sample.boxes), 12) + 1) ** 0.5 * (1 + 6 * min(bright.mean() / 0.03, 1))
 

@@ -28,13 +28,17 @@ class Radiometry:
         return bank[top : top + shape[0], left : left + shape[1]]
 
     def sea(self, rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
-        """Simulated sea, at times with a slick or a step between swaths."""
+        """Simulated sea, at times with a slick, a step between swaths or interference."""
         texture = sea_texture(rng, shape, rng.uniform(0, 1.1) ** 2)
         if rng.random() < 0.15:
             slick = (3 * smooth_noise(rng, shape, rng.uniform(15, 80))).clip(-1, 1)
             texture *= rng.uniform(1.2, 2) ** (slick + 0.5)
         if rng.random() < 0.1:
             texture[:, rng.integers(shape[1]) :] *= rng.uniform(0.6, 1.7)
+        if rng.random() < 0.08:  # Radio interference: streaks that are long in range.
+            rows, cols = shape
+            streaks = cv2.resize(smooth_noise(rng, (rows, 3), rng.uniform(1, 5)), (cols, rows))
+            texture *= 1 + rng.uniform(0.3, 1.5) * streaks.clip(0)
         return texture * self.speckle(rng, shape)
 
     def resample_speckle(self, rng: np.random.Generator, ratio: NDArray, zoom: float) -> NDArray:
@@ -47,8 +51,8 @@ class Radiometry:
             return ratio * (1 + rng.uniform(0.3, 0.9) * (self.speckle(rng, ratio.shape) - 1))
         return ratio
 
-    def restretch(self, rng: np.random.Generator, ratio: NDArray) -> NDArray:
-        """Another mapping from backscatter to pixel values."""
+    def restretch(self, rng: np.random.Generator, ratio: NDArray, plain: bool) -> NDArray:
+        """Another mapping to pixel values. Only `plain`, large ships survive the harshest."""
         choice = rng.random()
         if choice < 0.25:
             ratio = _level_like(ratio ** np.float32(rng.uniform(0.6, 1.4)), ratio)
@@ -56,7 +60,19 @@ class Radiometry:
             ratio = _level_like(np.sqrt((ratio**2 - rng.uniform(0.2, 0.9)).clip(0)), ratio)
         elif choice < 0.38:  # An 8-bit stretch that saturates.
             ratio = np.minimum(ratio, rng.uniform(2.5, 10))
+        elif choice < 0.46 and plain:
+            ratio = _percentile_stretch(rng, ratio)
         return ratio * np.float32(np.exp(rng.normal(0, 0.17)))
+
+
+def _percentile_stretch(rng: np.random.Generator, ratio: NDArray) -> NDArray:
+    """A viewer's default on open sea: the speckle fills the range, and ships are just white."""
+    values = np.log(ratio + 0.01) if rng.random() < 0.5 else ratio
+    sea = values[(ratio > 0) & (ratio < 2.5)][::3]
+    if len(sea) < 0.25 * ratio.size:
+        return ratio
+    low, high = np.quantile(sea, [0.02, rng.uniform(0.97, 0.999)]).tolist()
+    return _level_like(((values - low) / (high - low + 1e-3)).clip(0, 1), ratio)
 
 
 def _level_like(changed: NDArray, original: NDArray) -> NDArray:
