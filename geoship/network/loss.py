@@ -59,9 +59,11 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, box_loss:
     predicted = decode.decode_box(unit, cell, anchors[anchor], stride)
     wanted = (truth[:, 1:3], truth[:, 3:5])
     quality = iou(predicted, wanted).detach()
-    target = torch.zeros_like(logits[:, 0]).scatter_reduce(0, slot, quality, "amax")
+    nothing = torch.zeros_like(logits[:, 0])
     # An anchor that two ships claim serves the one that it already fits better.
-    serves = quality >= target[slot]
+    serves = quality >= nothing.scatter_reduce(0, slot, quality, "amax")[slot]
+    quality = quality * _decisiveness(predicted[0].detach(), ship[inside], ships)
+    target = nothing.scatter_reduce(0, slot[serves], quality[serves], "amax")
     count = serves.sum().clamp(min=16)
 
     score = logits[:, decode.SCORE_LOGIT]
@@ -72,6 +74,18 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, box_loss:
         HULL_WEIGHT * _hull_loss(unit[serves], truth[serves]),
     ]
     return torch.stack(terms) / count
+
+
+def _decisiveness(centres: Tensor, ship: Tensor, ships: Tensor) -> Tensor:
+    """1 for a box on its own ship, falling to 0 halfway to the nearest other one.
+
+    A box between two moored ships overlaps both well, and would suppress both.
+    """
+    distance = (centres[:, None] - ships[:, 1:3]).norm(dim=2)
+    is_own = ship[:, None] == torch.arange(len(ships), device=ship.device)
+    others = distance.masked_fill(is_own | (ships[ship, :1] != ships[:, 0]), 1e6)
+    own, other = distance[is_own], functional.pad(others, (0, 1), value=1e6).amin(1)
+    return (1.6 * (other - own) / (other + own + 1e-6)).clamp(0, 1)
 
 
 def _hull_loss(unit: Tensor, truth: Tensor) -> Tensor:

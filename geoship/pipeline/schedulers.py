@@ -68,8 +68,6 @@ def _connect(address: str) -> Any:
 
 
 def _on_cluster(client: Any) -> Scheduler:
-    from distributed import wait
-
     def require_workers() -> None:
         deadline = time.monotonic() + NO_WORKERS_TIMEOUT_S
         while not client.nthreads():
@@ -77,14 +75,15 @@ def _on_cluster(client: Any) -> Scheduler:
                 raise ClusterError(f"{client.scheduler.address}: the cluster has no workers")
             time.sleep(0.2)
 
-    def compute(graph: dict[Any, Any], keys: list[Any]) -> Any:
-        futures = client.get(graph, keys, sync=False)
+    def result_of(future: Any) -> Any:
         while True:
             try:
-                wait(futures, timeout=2)
-                return client.gather(futures)
+                return future.result(timeout=2)
             except TimeoutError:
                 require_workers()
+
+    def compute(graph: dict[Any, Any], keys: list[Any]) -> Any:
+        return [result_of(future) for future in client.get(graph, keys, sync=False)]
 
     require_workers()
     return Scheduler(compute, False, min(sum(client.nthreads().values()) + 1, 32), 1)

@@ -17,6 +17,7 @@ from geoship.training.radiometry import Radiometry
 LEAST_VISIBLE = 0.3
 """A ship with less than this share of its box in view isn't labelled."""
 LEAST_LENGTH_PX = 5
+TWINNED = 0.15
 ROTATED = 0.35
 """How often an image is turned by any angle. Only outlines give tight boxes after that."""
 
@@ -79,6 +80,8 @@ class Batches:
             piece = Sample(self._background(rng, shape, sea_only=False))
         else:
             sample = self.labelled[np.searchsorted(self.cumulative, rng.random())]
+            if sample.outlines and rng.random() < TWINNED:
+                sample = _with_twin(rng, sample)
             if sample.outlines and rng.random() < ROTATED:
                 sample = _rotated(sample, rng.uniform(-45, 45))
             piece, zoom = _crop(rng, sample, shape)
@@ -112,6 +115,35 @@ def _difficulty(sample: Sample) -> float:
     ):
         bright[top:bottom, left:right] = False
     return (min(len(sample.boxes), 12) + 1) ** 0.5 * (1 + 6 * min(bright.mean() / 0.03, 1))
+
+
+def _with_twin(rng: np.random.Generator, sample: Sample) -> Sample:
+    """A copy of one ship moored beside it, bow to stern, if there is open water for it."""
+    index = rng.integers(len(sample.boxes))
+    corners = sample.corners[index]
+    _, width, angle = geometry.hull_of(corners[None])[0]
+    if not width > 5:
+        return sample
+    across, along = width * rng.uniform(0.95, 1.3) * rng.choice([-1, 1]), width * rng.normal(0, 0.4)
+    offset = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ (
+        along,
+        across,
+    )
+    pivot = (2 * corners.mean(0) + offset).round()
+    outline = pivot - sample.outlines[index]
+    box = np.array([*outline.min(0), *outline.max(0)])
+    mask = np.zeros(sample.image.shape, np.float32)
+    cv2.fillPoly(mask, [(outline - 0.5).round().astype(np.int32)], 1)
+    image = sample.image.astype(np.float32)
+    if (box != box.clip(0, image.shape[::-1] * 2)).any() or np.median(image[mask > 0]) > 1.8:
+        return sample
+    turned = cv2.warpAffine(image, np.column_stack([-np.eye(2), pivot - 1]), image.shape[::-1])
+    return Sample(
+        np.maximum(image, turned * cv2.blur(mask, (3, 3))),
+        np.vstack([sample.boxes, box]),
+        np.vstack([sample.corners, [pivot - corners]]),
+        (*sample.outlines, outline),
+    )
 
 
 def _rotated(sample: Sample, angle_deg: float) -> Sample:
@@ -179,8 +211,8 @@ def _with_simulated_ships(rng: np.random.Generator, sea: NDArray) -> Sample:
         if any(np.hypot(x - o.x, y - o.y) < 0.7 * (length + o.length_px) + 6 for o in ships):
             continue
         ships.append(ship)
-        if length > 12 and rng.random() < 0.25:
-            ships.append(ship.alongside(rng.uniform(2, 8)))
+        for _ in range(rng.choice(3, p=[0.5, 0.4, 0.1]) if length > 14 else 0):
+            ships.append(ships[-1].alongside(rng.uniform(1.5, 6)))
     for ship in ships:
         add_ship(sea, ship, rng, sea_level=1.0)
     return Sample(sea, np.array([s.box for s in ships]), np.array([s.corners for s in ships]))

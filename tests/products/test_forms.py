@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
+from pyproj import Transformer
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
-from rasterio.enums import ColorInterp
 from rasterio.rpc import RPC
 
 import geoship
@@ -63,10 +64,6 @@ def scaled(scale, offset=0):
         dataset.scales, dataset.offsets = [scale], [offset]
 
     return edit
-
-
-def with_alpha(dataset):
-    dataset.colorinterp = [ColorInterp.gray, ColorInterp.alpha]
 
 
 def with_mask(dataset):
@@ -139,7 +136,7 @@ LOSSY = {
     "grey RGB": lambda dn: ([stretch(dn, 0, 400)] * 3, {"photometric": "rgb"}),
     "grey with alpha": lambda dn: (
         [wedge(stretch(dn, 0, 400), 255), wedge(np.full(dn.shape, 255, "u1"), 0)],
-        {"edit": with_alpha},
+        {"alpha": "yes"},
     ),
 }
 
@@ -173,8 +170,6 @@ def test_form_gives_the_same_ships(form, clean, tmp_path):
 
 
 def test_vrt(scene):
-    import rasterio.shutil
-
     rasterio.shutil.copy(scene, scene.with_suffix(".vrt"), driver="VRT")
     assert_finds(geoship.scan(scene.with_suffix(".vrt")))
 
@@ -196,8 +191,6 @@ GRIDS = {
 
 
 def true_lonlat(crs, transform, pixels):
-    from pyproj import Transformer
-
     to_degrees = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
     return np.column_stack(to_degrees.transform(*(transform @ pixels.T)))
 

@@ -1,0 +1,80 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+import geoship
+from geoship.detect import backend
+from geoship.detect.boxes import centres
+from geoship.detect.clutter import contrast, pad_to_cells, to_grey
+from geoship.detect.detector import Detector
+from geoship.detect.model import open_model
+from geoship.detect.stitch import suppress
+from geoship.detect.torch_backend import TorchBackend, load_network
+from tests.helpers import SHIPS, assert_finds, assert_same_points, sea
+
+MODEL = open_model("geoship-n")
+CHIP = to_grey(pad_to_cells(contrast(sea())))
+needs_gpu = pytest.mark.skipif(backend.resolve_device("auto") == "cpu", reason="no CUDA GPU")
+
+
+def detect(runner, chips):
+    found = Detector(runner, MODEL.anchors, MODEL.confidence)(chips)
+    return [suppress(boxes, MODEL.confidence, "linear") for boxes in found]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_torch_agrees_with_the_int8_runtime(device):
+    chips = [CHIP, CHIP[:160, :160], CHIP[::-1].copy()]
+    exact = detect(TorchBackend(load_network(MODEL), device), chips)
+    quantised = detect(backend.load_backend(MODEL, "cpu", 1), chips)
+    assert [len(boxes) for boxes in exact] == [len(SHIPS), 1, len(SHIPS)]
+    for one, other in zip(exact, quantised, strict=True):
+        assert_same_points(centres(one), centres(other), 1)
+        assert np.sort(one[:, 4]) == pytest.approx(np.sort(other[:, 4]), abs=0.05)
+
+
+def test_whole_scan_through_torch(scene, monkeypatch):
+    runner = TorchBackend(load_network(MODEL), "cpu")
+    monkeypatch.setattr(backend, "_load", lambda *arguments: runner)
+    assert_finds(geoship.scan(scene))
+
+
+@needs_gpu
+def test_whole_scan_on_cuda(scene):
+    assert_finds(geoship.scan(scene, device="cuda"))
+
+
+def test_score_barely_depends_on_the_chip_round_a_ship():
+    crowded = CHIP.copy()
+    crowded[:, 260:] = 200
+    found = detect(backend.load_backend(MODEL, "cpu", 1), [CHIP[:128, 32:160], CHIP, crowded])
+    scores = [boxes[np.abs(centres(boxes)[:, 1] - SHIPS[0].y).argmin(), 4] for boxes in found]
+    assert np.ptp(scores) < 0.05
+
+
+def test_summary_names_the_extra_where_there_is_a_driver_but_no_torch(scene, command, monkeypatch):
+    monkeypatch.setattr(backend, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(backend, "has_torch", lambda: False)
+    status, errors = command("scan", scene, "-o", scene.with_suffix(".csv"))
+    assert status == 0
+    assert ".[torch]" in errors
+
+
+def test_unusable_models(tmp_path, scene, command):
+    def errors():
+        return command("scan", scene, "-o", tmp_path / "x.csv", "--model", path, "--device", "cpu")[
+            1
+        ]
+
+    path = tmp_path / "model.safetensors"
+    assert "no such model" in errors()
+    path.write_bytes(b"not weights")
+    assert "not a model" in errors()
+    shutil.copy(MODEL.weights, path)
+    assert "geoship export" in errors()
+    header = json.loads(MODEL.header()["geoship"]) | {"format": 99}
+    save_file(load_file(MODEL.weights), path, {"geoship": json.dumps(header)})
+    assert "newer geoship" in errors()

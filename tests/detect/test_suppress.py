@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geoship.detect import boxes as geometry
+from geoship.detect import suppress
+from geoship.detect.stitch import corners_of, in_core, stitch
+from geoship.detect.suppress import decay, soft_nms, vote
+from geoship.detect.tiling import Window, split
+from tests.helpers import assert_same_points
+
+
+def rows(*boxes):
+    return np.array([[*box, 10, 2, 0] for box in boxes], float).reshape(-1, 8)
+
+
+def random_boxes(seed, count, side):
+    rng = np.random.default_rng(seed)
+    corner = rng.uniform(0, side, (count, 2))
+    return rows(
+        *np.column_stack([corner, corner + rng.uniform(3, 60, (count, 2)), rng.random(count)])
+    )
+
+
+@pytest.mark.parametrize(
+    "method, second",
+    [("linear", 0.8 * 0.4), ("gaussian", 0.8 * np.exp(-0.36 / 0.3)), ("hard", None)],
+)
+def test_decay_at_an_iou_of_six_tenths(method, second):
+    kept = soft_nms(
+        rows((0, 0, 10, 10, 0.9), (0, 0, 10, 6, 0.8), (50, 0, 60, 9, 0.1)), 0.05, method
+    )
+    assert kept[:, 4] == pytest.approx([0.9, second, 0.1] if second else [0.9, 0.1])
+
+
+@given(st.integers(0, 999), st.integers(0, 80), st.sampled_from(["linear", "gaussian", "hard"]))
+def test_equals_the_quadratic_definition(seed, count, method):
+    boxes = random_boxes(seed, count, 120)
+    waiting, wanted = boxes.copy(), []
+    while len(waiting) and waiting[:, 4].max() >= 0.2:
+        wanted.append(waiting[waiting[:, 4].argmax()].copy())
+        waiting = np.delete(waiting, waiting[:, 4].argmax(), 0)
+        waiting[:, 4] *= decay(geometry.iou(wanted[-1], waiting), method)
+    assert np.allclose(soft_nms(boxes, 0.2, method), np.reshape(wanted, (-1, 8)))
+
+
+def test_comparisons_grow_linearly(monkeypatch):
+    compared = []
+    monkeypatch.setattr(suppress, "iou", lambda a, b: compared.append(len(b)) or geometry.iou(a, b))
+    soft_nms(random_boxes(0, 500, 1000), 0.01)
+    few = sum(compared)
+    soft_nms(random_boxes(0, 8000, 4000), 0.01)
+    assert sum(compared) - few < 16 * 1.5 * few
+
+
+def test_vote_averages_twins_across_the_wrap_of_the_angle():
+    boxes = rows((0, 0, 20, 10, 0.8), (2, 0, 22, 10, 0.8), (40, 0, 50, 10, 0.3))
+    boxes[:2, 7] = 0.2, np.pi - 0.1
+    assert vote(boxes, 0.5) == pytest.approx(np.array([[1, 0, 21, 10, 0.8, 10, 2, 0.05]]))
+
+
+@given(
+    st.floats(0, 160), st.floats(0, 160), st.integers(64, 200), st.sampled_from([20, 44, 110, 190])
+)
+def test_each_ship_once_and_whole_wherever_the_seams_fall(x, y, core_px, length):
+    """A perfect detector, which reports whatever part of a ship its chip shows."""
+    ships = rows((x, y, x + length, y + 6, 0.8), (x, y + 7, x + length, y + 13, 0.8))
+    seen, chips = [], []
+    for core in split(Window(0, 0, 400, 400), core_px, core_px):
+        chip = corners_of(core.grown(32))
+        view = ships.copy()
+        view[:, :4] = view[:, :4].clip(np.tile(chip[:2], 2), np.tile(chip[2:], 2))
+        view = view[(geometry.sizes(view).min(1) > 1) & in_core(view, core)]
+        seen += list(view)
+        chips += [chip] * len(view)
+    stitched = stitch(np.array(seen), np.array(chips), 0.5, "linear")
+    assert_same_points(geometry.centres(stitched), geometry.centres(ships), 0.05 * length)
+    assert geometry.sizes(stitched)[:, 0] == pytest.approx(length, rel=0.1)
+
+
+@given(st.floats(4, 300), st.floats(0.05, 0.9), st.floats(0.01, 3.13))
+def test_hull_survives_its_corners(length, slenderness, angle):
+    hull = np.array([[length, length * slenderness, angle]])
+    assert geometry.hull_of(geometry.hull_corners(np.ones((1, 2)), hull)) == pytest.approx(hull)
