@@ -23,7 +23,7 @@ class Detector:
         by_shape = defaultdict(list)
         for index, chip in enumerate(chips):
             by_shape[chip.shape].append(index)
-        found = {}
+        found: dict[int, NDArray] = {}
         for (rows, cols), indices in by_shape.items():
             size = max(self.backend.batch_px // (rows * cols), 1)
             for start in range(0, len(indices), size):

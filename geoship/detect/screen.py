@@ -1,19 +1,19 @@
 """A cheap test that keeps empty sea from the network.
 
-A cell passes when its brightest spot stands further above the clutter level than the
-brightest spots of the cells round it do. That follows the sea's spread as well as its level.
-`benchmarks/screen.py` shows what these settings pass and lose.
+A cell passes when its brightest spot stands further above its mean than the brightest
+spots of the cells round it stand above theirs. That follows the sea's spread as well as
+its level. `benchmarks/screen.py` shows what these settings pass and lose.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.clutter import CELL_PX, local_quantile, shrink
+from geoship.detect.clutter import CELL_PX, local_quantile, shrink, whole_cells
 
-EXCESS_FACTORS = (2.2, 2.5, 3.5)
+EXCESS_FACTORS = (2.1, 2.35, 3.1)
 """How many times the usual excess a mean over 2, 4 or 8 pixels square must reach."""
 LEAST_EXCESS = (0.1, 0.1, 0.05)
-"""In levels. It keeps ripples on a very smooth image from passing."""
+"""In cell means. It keeps ripples on a very smooth image from passing."""
 SURE_CONTRASTS = (6.0, 4.0, 2.3)
 """In levels. This much passes however rough the surroundings are."""
 SATURATED_BYTE = 220
@@ -36,13 +36,17 @@ def _maxima(image: NDArray, side: int) -> NDArray:
     return maxima
 
 
-def passes(peaks: NDArray, level: NDArray, whole: NDArray, is_picture: bool) -> NDArray:
-    """Which cells the network should see. `whole` marks those that are clear of no-data."""
+def passes(statistics: NDArray, level: NDArray, is_picture: bool) -> NDArray:
+    """Which cells the network should see."""
+    means, *peaks = statistics
+    whole = whole_cells(means)
+    # A cell's own mean follows the wind, but a large ship must not raise its own bar far.
+    background = means.clip(0.5 * level, 1.6 * level)
     passed = (peaks[1] >= SATURATED_BYTE) & is_picture
     for peak, factor, least, sure in zip(
         peaks, EXCESS_FACTORS, LEAST_EXCESS, SURE_CONTRASTS, strict=True
     ):
-        usual = local_quantile(np.where(whole, peak, np.nan))
-        excess = np.fmax(usual - level, least * level)
-        passed |= peak >= np.minimum(level + factor * excess, sure * level)
+        excess = peak / background - 1
+        usual = np.fmax(local_quantile(np.where(whole, excess, np.nan)), least)
+        passed |= (excess >= factor * usual) | (peak >= sure * level)
     return passed

@@ -40,7 +40,7 @@ def stitch(boxes: NDArray, chips: NDArray, least_score: float, method: Method) -
     neighbours = Neighbours(boxes)
     seen = boxes[:, BOX].copy()
     group = np.arange(len(boxes))
-    for index in np.flatnonzero(cut):
+    for index in np.flatnonzero(cut).tolist():
         near = neighbours.of(index)
         near = near[(chips[near] != chips[index]).any(1)]
         # Compare two views only where both chips could see.

@@ -18,7 +18,7 @@ def load_network(model: Model) -> Yolo:
 
 
 class TorchBackend:
-    def __init__(self, network: Yolo, device: str) -> None:
+    def __init__(self, network: torch.nn.Module, device: str) -> None:
         self.device = torch.device(device)
         on_gpu = self.device.type == "cuda"
         self.dtype = torch.float16 if on_gpu else torch.float32

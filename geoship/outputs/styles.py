@@ -1,6 +1,7 @@
 """QGIS styles that load by themselves: inside a GeoPackage, or beside a GeoJSON file."""
 
 import sqlite3
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -18,11 +19,11 @@ _STYLE_COLUMNS = (
 )
 # A symbol grows with its ship. Close up it becomes a ring round the echo, and hides none of it.
 _LENGTH_MM = (
-    'max(scale_linear(coalesce("length_m", 20), 20, 400, 2.6, 7),'
+    'max(scale_linear(coalesce("length_m", 20), 20, 400, 2.2, 5.5),'
     ' 1500 * coalesce("length_m", 60) / @map_scale)'
 )
 _WIDTH_MM = f'{_LENGTH_MM} * if("orientation_deg" IS NULL, 1, 0.42)'
-_SCORE_CLASSES = ((0.8, 1.0, "255,226,60"), (0.6, 0.8, "255,150,40"), (0.0, 0.6, "255,80,90"))
+_SCORE_CLASSES = ((0.7, 1.0, "255,226,60"), (0.55, 0.7, "255,150,40"), (0.0, 0.55, "255,80,90"))
 
 
 def _as_text(expression: str) -> str:
@@ -48,7 +49,7 @@ def _map_tip(layer: str, with_picture: bool) -> str:
     )  # fmt: skip
 
 
-def _options(parent: Element, values: dict[str, object], name: str | None = None) -> None:
+def _options(parent: Element, values: Mapping[str, object], name: str | None = None) -> None:
     """QGIS's way of writing nested dictionaries."""
     node = SubElement(parent, "Option", {"type": "Map"} | ({"name": name} if name else {}))
     for key, value in values.items():
@@ -97,9 +98,16 @@ def _ship_symbols(root: Element) -> None:
         )
     root.set("labelsEnabled", "1")
     settings = SubElement(SubElement(root, "labeling", type="simple"), "settings")
-    label = {"fieldName": 'format_number("score", 2)', "isExpression": "1", "fontSize": "8"}
-    text = SubElement(settings, "text-style", label, textColor="255,255,255,255")
-    SubElement(text, "text-buffer", bufferDraw="1", bufferSize="0.6", bufferColor="0,0,0,255")
+    label = {"fieldName": 'format_number("score", 2)', "isExpression": "1", "fontSize": "9"}
+    text = SubElement(settings, "text-style", label, fontWeight="75", textColor="255,255,255,255")
+    SubElement(
+        text,
+        "text-buffer",
+        bufferDraw="1",
+        bufferSize="0.7",
+        bufferNoFill="0",
+        bufferColor="0,0,0,255",
+    )
     SubElement(settings, "placement", placement="0", dist="3.5", distUnits="MM")
     SubElement(settings, "rendering", scaleVisibility="1", scaleMin="0", scaleMax=str(LABEL_SCALE))
 

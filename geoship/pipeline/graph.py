@@ -55,7 +55,7 @@ def scan_scene(job: Job, around: Surroundings, compute: Compute, with_hulls: boo
         graph[name, index] = Task((name, index), scan_part, job, part, *masks)
     findings = compute(graph, list(graph)) if graph else []
     network_mpx = sum(part.network_px for part in findings) / 1e6
-    log.debug("%s: %d tasks; the network saw %.1f Mpx", scene.name, len(graph), network_mpx)
+    log.debug("%s: the network saw %.1f Mpx", scene.name, network_mpx)
 
     overview = None
     if job.overview_factor:

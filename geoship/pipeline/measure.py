@@ -58,7 +58,7 @@ def rows_of(scene: Scene, columns: dict[str, NDArray], peaks: NDArray) -> list[R
     lists = [values.round(_DECIMALS.get(name, 1)).tolist() for name, values in columns.items()]
     rows = []
     for peak, *values in zip(peaks.tolist(), *lists, strict=True):
-        row = {name: v if v == v else None for name, v in zip(columns, values, strict=True)}
+        row: Row = {name: v if v == v else None for name, v in zip(columns, values, strict=True)}
         since_start = timedelta(seconds=(row["pixel_y"] - 0.5) * scene.line_interval_s)
         # The peak tells apart scenes that share a name and a grid, and have no time.
         identity = f"{scene.name} {scene.start} {row['lon']:.4f} {row['lat']:.4f} {peak:.3g}"

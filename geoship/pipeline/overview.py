@@ -57,7 +57,8 @@ def geocoded(
     # the scene a polynomial runs wild, which is why only the footprint is drawn.
     target = (metres - (low[0], high[1])) / (step_m, -step_m)
     source = pixels / (grid.source_px * factor) - 0.5
-    terms = legendre.legvander2d(*(2 * target / (cols, rows) - 1).T, [_DEGREE] * 2)
+    unit = 2 * target / (cols, rows) - 1
+    terms = legendre.legvander2d(unit[:, 0], unit[:, 1], [_DEGREE] * 2)
     used = np.add.outer(*[np.arange(_DEGREE + 1)] * 2).ravel() <= _DEGREE
     coefficients = np.zeros((2, len(used)))
     coefficients[:, used] = np.linalg.lstsq(terms[:, used], source)[0].T

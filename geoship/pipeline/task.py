@@ -6,13 +6,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from geoship.detect import clutter, screen
 from geoship.detect.backend import load_backend
-from geoship.detect.boxes import BOX, COLUMNS, centres, shifted, sizes
+from geoship.detect.boxes import BOX, COLUMNS, centres, intersection, shifted, sizes
 from geoship.detect.clutter import CELL_PX
 from geoship.detect.detector import Detector
 from geoship.detect.model import open_model
@@ -120,10 +119,11 @@ class _Row:
         self.job, self.buffer, self.own, self.cells = job, buffer, own, job.context(own)
         raster = job.scene.raster
         self.extent = np.tile((raster.width, raster.height) / job.grid.source_px, 2)
-        statistics = buffer.slide_to(self.cells)
+        self.statistics = buffer.slide_to(self.cells)
         cols, rows = self.extent[:2] - CELL_PX * np.array([self.cells.left, self.cells.top])
-        self.fill = clutter.cell_fill(statistics[0].shape, rows, cols)
-        self.means, self.peaks = statistics[0] / self.fill, statistics[1:]
+        self.fill = clutter.cell_fill(self.cells.shape, rows, cols)
+        self.means = self.statistics[0]
+        self.means /= self.fill
         if job.scene.fringed:
             self.means[self._fringe()] = 0
         is_picture = (raster.dtype, raster.units, raster.scale) == ("uint8", "amplitude", 1)
@@ -144,14 +144,11 @@ class _Row:
         return float((self.fill * (wanted & ((self.means > 0) | (self.floor > 0))))[own].sum())
 
     def passed(self, wanted: NDArray, shore: NDArray) -> NDArray:
-        """The cells that may hold the centre of a ship."""
-        bright = wanted & (self.means > 0)
+        """The cells that the network should see."""
+        passed = wanted & (self.means > 0)
         if not self.job.options.dense:
-            whole = clutter.whole_cells(self.means)
-            bright &= screen.passes(self.peaks, self.level, whole, self.floor > 0) | shore
-        # What passed may be only the bow.
-        reach = np.ones((2 * self.job.margin + 1,) * 2, np.uint8)
-        return wanted & (cv2.dilate(bright.astype(np.uint8), reach) > 0)
+            passed &= screen.passes(self.statistics, self.level, self.floor > 0) | shore
+        return passed
 
     def detect(
         self, detector: Detector, cores: list[Window], passed: NDArray, findings: Findings
@@ -169,8 +166,12 @@ class _Row:
             boxes = shifted(found, chip.left * CELL_PX, chip.top * CELL_PX)
             limits = np.minimum(corners_of(chip.scaled(CELL_PX)), self.extent)
             boxes[:, BOX] = boxes[:, BOX].clip(np.tile(limits[:2], 2), np.tile(limits[2:], 2))
-            boxes = boxes[in_core(boxes, part.scaled(CELL_PX)) & (sizes(boxes).min(1) > 0.5)]
-            for box in boxes:
+            boxes = boxes[sizes(boxes).min(1) > 0.5]
+            cols, rows = (centres(boxes) // CELL_PX).astype(int).T
+            # The screen may have passed only the bow, and then no chip has the ship's centre.
+            orphans = ~passed[rows - self.cells.top, cols - self.cells.left]
+            orphans &= intersection(boxes, corners_of(part.scaled(CELL_PX))) > 0
+            for box in boxes[in_core(boxes, part.scaled(CELL_PX)) | orphans]:
                 findings.boxes.append(np.append(box, self._peak(box)))
                 findings.chips.append(corners_of(part.grown(margin).scaled(CELL_PX)))
                 if self.job.pictures:

@@ -1,6 +1,7 @@
 """A product's files, in a folder or in an archive. Archives are read in place."""
 
 import copy
+import gzip
 import os
 import tarfile
 import zipfile
@@ -18,14 +19,23 @@ from geoship.errors import InputError
 from geoship.products import limits, names
 
 CHUNK_BYTES = 2**21
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, isal_zlib.error)
+_DAMAGE: tuple[type[Exception], ...] = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zlib.error,
+    isal_zlib.error,
+    EOFError,
+    NotImplementedError,
+    UnicodeError,
+)
 
 
 @contextmanager
 def _reading(path: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, igzip.BadGzipFile, NotImplementedError, UnicodeError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: the archive is damaged ({error}); download it again") from error
 
 
@@ -42,6 +52,12 @@ class Member:
     """Known without reading the file, for members of archives."""
     content: bytes | None = field(default=None, repr=False)
     """A small file of a tar archive, kept from the pass that listed it."""
+    folder: str = field(default_factory=os.getcwd)
+    """Where a relative `path` starts, which a worker can't otherwise know."""
+
+    @property
+    def absolute(self) -> str:
+        return self.path if names.is_remote(self.path) else os.path.join(self.folder, self.path)
 
     @property
     def label(self) -> str:
@@ -52,16 +68,15 @@ class Member:
     @property
     def gdal_path(self) -> str:
         if self.kind == "file":
-            return self.path if names.is_remote(self.path) else os.path.abspath(self.path)
-        outer = os.path.abspath(self.path)
+            return self.absolute
         if self.kind == "zip":
-            return f"/vsizip/{{{outer}}}/{self.name}"
+            return f"/vsizip/{{{self.absolute}}}/{self.name}"
         unzip = "/vsigzip/" if self.kind == "tar.gz" else ""
-        return f"/vsisubfile/{self.offset}_{self.size},{unzip}{outer}"
+        return f"/vsisubfile/{self.offset}_{self.size},{unzip}{self.absolute}"
 
     def chunks(self) -> Generator[bytes]:
         """The file's bytes in order. Damage in an archive shows by the end."""
-        with _reading(self.path), open(self.path, "rb") as file:
+        with _reading(self.path), open(self.absolute, "rb") as file:
             if self.kind == "zip":
                 yield from _zip_chunks(file, self.name)
             elif self.kind == "file":

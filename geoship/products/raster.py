@@ -67,19 +67,25 @@ def open_raster(
             rasterio.open(member.gdal_path) as dataset,
         ):
             yield dataset
+        return
     except RasterioError as error:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
         detail = names.public(str(cause).replace(member.gdal_path, ""))
-        detail = " ".join(detail.split()).strip("':, ")
-        if "memory" in detail.lower() or "allocate" in detail.lower():
-            raise MemoryError(detail) from error
-        if names.is_remote(member.path) or "Input/output" in detail:
-            raise GeoshipError(f"{member.label}: can't be read now ({detail})") from error
-        raise InputError(
-            f"{member.label}: truncated, damaged or not a GeoTIFF; download it again ({detail})"
-        ) from error
+    # Raised out here, since GDAL's own errors can't travel from a worker as a cause.
+    raise _blamed(member, " ".join(detail.split()).strip("':, "))
+
+
+def _blamed(member: Member, detail: str) -> Exception:
+    """An `InputError` only if the file is at fault, since such a scene isn't tried again."""
+    if "out of memory" in detail.lower() or "allocate" in detail.lower():
+        return MemoryError(detail)
+    if not os.access(member.absolute, os.R_OK) or "Input/output" in detail:
+        return GeoshipError(f"{member.label}: can't be read now ({detail})")
+    return InputError(
+        f"{member.label}: truncated, damaged or not a GeoTIFF; download it again ({detail})"
+    )
 
 
 def sample_bytes(dtype: str) -> int:

@@ -40,8 +40,8 @@ def write_gaofen3(
 ) -> Path:
     """A product folder of level `1A`, `1B` or `2`, with north up and the radar in the west."""
     lon, lat = centre
-    both = {("HH",): "DH", ("VV",): "DV"}.get(polarizations, "".join(polarizations))
-    both = "AHV" if len(polarizations) == 4 else both
+    both = "".join(polarizations)
+    both = {"HH": "DH", "VV": "DV", "HHHVVHVV": "AHV"}.get(both, both)
     name = f"GF3_SAY_FSI_023228_E{lon:.1f}_N{lat:.1f}_20210107_L{level}_{{}}_L{level[0]}0005379609"
     product = folder / name.format(both)
     product.mkdir(parents=True)

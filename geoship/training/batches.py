@@ -87,7 +87,8 @@ class Batches:
             piece, zoom = _crop(rng, sample, shape)
             ratio = self.radiometry.resample_speckle(rng, piece.image, zoom)
             piece = replace(piece, image=ratio * (piece.image > 0) if zoom < 0.7 else ratio)
-        return _reoriented(piece, *(rng.random(2) < 0.5), turned)
+        mirror, flip = rng.random(2) < 0.5
+        return _reoriented(piece, mirror, flip, turned)
 
     def _background(
         self, rng: np.random.Generator, shape: tuple[int, int], sea_only: bool

@@ -45,7 +45,8 @@ def _orthogonal(matrix: Tensor) -> Tensor:
 
 
 def make_optimizers(network: Yolo, recipe: TrainingRecipe) -> list[torch.optim.Optimizer]:
-    kernels, others = [], []
+    kernels: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for name, parameter in network.named_parameters():
         hidden = parameter.ndim == 4 and not name.startswith(("stem", "heads"))
         (kernels if hidden else others).append(parameter)

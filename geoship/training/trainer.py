@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,7 +54,7 @@ class Trainer:
             self.network, multi_avg_fn=get_ema_multi_avg_fn(float(decay)), use_buffers=True
         )
         self.optimizers = make_optimizers(self.network, recipe.training)
-        self.parts = [self.network, self.average, self.scaler, *self.optimizers]
+        self.parts: list[Any] = [self.network, self.average, self.scaler, *self.optimizers]
         self.checkpoint = folder / "checkpoint.pt"
         if self.checkpoint.exists():
             self._resume()

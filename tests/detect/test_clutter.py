@@ -30,8 +30,8 @@ def test_ship_on_a_black_eight_bit_sea_stays_bright():
 
 
 def passed(image):
-    means, *peaks = screen.cell_statistics(image)
-    return screen.passes(peaks, clutter.clutter_level(means, 0), clutter.whole_cells(means), False)
+    statistics = screen.cell_statistics(image)
+    return screen.passes(statistics, clutter.clutter_level(statistics[0], 0), False)
 
 
 @pytest.mark.parametrize("roughness", [0, 0.5, 1])

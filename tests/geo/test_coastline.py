@@ -19,7 +19,7 @@ from geoship.products.scene import Scene
 
 LAND = {
     "Paris": (2.35, 48.85),
-    "Maasvlakte 2": (4.0, 51.96),
+    "Maasvlakte 2": (4.01, 51.935),
     "Antarctica": (10.5, -85.5),
     "Taveuni": (-179.95, -16.85),
 }

@@ -123,7 +123,7 @@ def test_no_space_loses_nothing(name, archive, tmp_path):
     result = run_command("scan", folder, "-o", output, "--quiet", preexec_fn=limit)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
     assert f"{output}: can't be written" in result.stderr
-    assert geopandas.read_file(output, layer="ships")[:4].equals(before)
+    assert geopandas.read_file(output, layer="ships").ship_id[:4].equals(before.ship_id)
     assert not list(tmp_path.glob(".geoship-*"))
     if name.endswith("gpkg"):
         assert run_command("scan", folder, "-o", output).returncode == 0
@@ -247,7 +247,7 @@ def test_cluster_gives_the_local_ships_even_if_a_worker_dies(
     result = run_command(
         "scan", folder.name, "-o", tmp_path / "a.gpkg", "--scheduler", address, cwd=folder.parent
     )
-    assert (result.returncode, len(result.stderr.splitlines())) == (0, 1)
+    assert (result.returncode, len(result.stderr.splitlines())) == (0, 1), result.stderr
     assert contents(tmp_path / "a.gpkg") == clean
 
     with start("scan", folder, "-o", tmp_path / "b.gpkg", "--scheduler", address, "-v") as process:

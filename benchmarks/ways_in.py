@@ -1,0 +1,96 @@
+"""Every way in and out, each as a ratio to a plain product written to GeoJSON."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import rasterio.shutil
+import scenes
+from common import GEOSHIP, ROOT, Timing, parser, scan, timed
+
+from geoship.simulate.gaofen3 import write_gaofen3
+from geoship.simulate.scene import Simulation, scatter_ships
+
+GAOFEN_PX = 28_000
+INFLATE = (
+    "import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]);"
+    "f = z.open(next(n for n in z.namelist() if n.endswith('.tiff')))\n"
+    "while f.read(2**22): pass"
+)
+
+options = parser(__doc__)
+options.add_argument("cases", nargs="*", help="default: all")
+arguments = options.parse_args()
+work = arguments.work
+coastal = scenes.sentinel1(arguments.data, work, "coastal")
+sea = scenes.sentinel1(arguments.data, work, "open-sea")
+output = work / "ships.geojson"
+
+
+def rewritten(name: str, **profile: object) -> Path:
+    if not (work / name).exists():
+        rasterio.shutil.copy(scenes.measurement(sea), work / name, **profile)
+    return work / name
+
+
+def in_decibels() -> Path:
+    if not (work / "db.tif").exists():
+        with rasterio.open(scenes.measurement(sea)) as source:
+            points, crs = source.gcps
+            profile = source.profile | {"dtype": "float32", "gcps": points, "crs": crs}
+            with rasterio.open(work / "db.tif", "w", **profile | {"transform": None}) as target:
+                for _, window in source.block_windows():
+                    values = source.read(window=window) / np.float32(600)
+                    target.write(20 * np.log10(values), window=window)
+    return work / "db.tif"
+
+
+def gaofen3(level: str, spacing_m: tuple[float, float]) -> Path:
+    folder = work / f"gaofen3-{level}"
+    if not folder.exists():
+        ships = scatter_ships(300, GAOFEN_PX, GAOFEN_PX, length_px=(20, 130))
+        simulation = Simulation(
+            GAOFEN_PX, GAOFEN_PX, ships, sea_tiles=scenes.real_sea(arguments.data)
+        )
+        write_gaofen3(folder, simulation, level, (125.0, 31.0), spacing_m)
+    return next(folder.iterdir())
+
+
+def at_sea(path: Path, *flags: object) -> Timing:
+    return scan(path, "-o", output, "--land", "none", *flags)
+
+
+def geopackage() -> Timing:
+    (work / "ships.gpkg").unlink(missing_ok=True)
+    return scan(sea, "-o", work / "ships.gpkg", "--land", "none", repeats=1)
+
+
+review = ("--report", work / "report.html", "--quicklook", work / "look.tif")
+api = f"import geoship; geoship.scan({str(sea)!r}, land='none', device='cpu')"
+strip = {"compress": "deflate", "zlevel": 1, "blockysize": 20_000}
+CASES = {
+    "zip": lambda: at_sea(scenes.zipped(sea)),
+    "inflating-alone": lambda: timed(sys.executable, "-c", INFLATE, scenes.zipped(sea)),
+    "cog": lambda: at_sea(
+        rewritten(
+            "cog.tif", driver="COG", compress="zstd", level=1, blocksize=1024, overviews="none"
+        )
+    ),
+    "one-strip": lambda: at_sea(rewritten("strip.tif", **strip)),
+    "float-db": lambda: at_sea(in_decibels()),
+    "gaofen3-l2": lambda: at_sea(gaofen3("2", (2.5, 2.5))),
+    "gaofen3-l1a": lambda: at_sea(gaofen3("1A", (3.9, 2.8))),
+    "geopackage": geopackage,
+    "report-and-quicklook": lambda: at_sea(sea, *review),
+    "coastal": lambda: scan(coastal, "-o", output),
+    "coastal-report-and-quicklook": lambda: scan(coastal, "-o", output, *review),
+    "python-api": lambda: timed(sys.executable, "-c", api),
+    "example": lambda: scan(ROOT / "examples" / "scene.tif", "-o", output),
+    "help": lambda: timed(*GEOSHIP, "--help"),
+}
+plain = at_sea(sea)
+print(f"plain: {plain}")
+for case in arguments.cases or CASES:
+    timing = CASES[case]()
+    print(f"{case}: {timing}, {timing.seconds / plain.seconds:.2f} times plain", flush=True)
