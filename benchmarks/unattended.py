@@ -60,9 +60,8 @@ def million(folder: Path) -> None:
     files = [folder / f"{number}.tif" for number in range(2000)]
     for name, ships_each, some in (("no", 0, files[:1]), ("a million", 500, files)):
         output = filled(folder / f"{ships_each}.gpkg", some, ships_each)
-        print(
-            f"adding a scene to {name} ships: {scan(sea, '-o', output, '--land', 'none', repeats=1)}"
-        )
+        timing = scan(sea, "-o", output, "--land", "none", repeats=1)
+        print(f"adding a scene to {name} ships: {timing}")
 
 
 def memory(folder: Path) -> None:

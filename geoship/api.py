@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 PathLike = str | os.PathLike
+
+# `scan` raises or warns of each error, so Python needn't print it as well.
+logging.getLogger("geoship").addHandler(logging.NullHandler())
 
 
 def scan(

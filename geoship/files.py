@@ -9,6 +9,8 @@ from pathlib import Path
 
 from geoship.errors import OutputError
 
+DRAFT_PREFIX = ".geoship-"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -17,7 +19,7 @@ def replacing(path: Path) -> Iterator[Path]:
     A symbolic link is followed, and an existing file keeps its permissions.
     """
     path = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".geoship-", dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=path.parent) as folder:
         draft = Path(folder, path.name)
         yield draft
         with draft.open("rb+") as file:

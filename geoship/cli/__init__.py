@@ -77,6 +77,6 @@ def main() -> None:
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt as interruption:
-        log.error("stopped; what was finished is kept")
+        log.error("stopped")
         # Outputs are closed by now, and threads that still read have nothing to save.
         os._exit(128 + (interruption.args[0] if interruption.args else signal.SIGINT))

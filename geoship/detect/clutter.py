@@ -31,7 +31,7 @@ def shrink(image: NDArray, factor: int) -> NDArray:
     return cv2.resize(image, (cols // factor, rows // factor), interpolation=cv2.INTER_AREA)
 
 
-def local_quantile(cells: NDArray) -> NDArray:
+def _local_quantile(cells: NDArray) -> NDArray:
     """The low quantile of the cells within reach of each cell, ignoring NaN."""
     side = 2 * REACH_CELLS + 1
     padded = np.pad(cells, REACH_CELLS, constant_values=np.nan)
@@ -42,14 +42,14 @@ def local_quantile(cells: NDArray) -> NDArray:
     return np.take_along_axis(ranked, rank[..., None], axis=-1)[..., 0]
 
 
-def whole_cells(means: NDArray) -> NDArray:
+def _whole_cells(means: NDArray) -> NDArray:
     """Which cells are clear of no-data: neither empty nor beside an empty one."""
     return cv2.erode((means > 0).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def clutter_level(means: NDArray, floor: float) -> NDArray:
     """The sea's mean amplitude round each cell, from the cells' own mean amplitudes."""
-    level = local_quantile(np.where(whole_cells(means), means, np.nan))
+    level = _local_quantile(np.where(_whole_cells(means), means, np.nan))
     # A sliver of data has no whole cell. In 8 bits it is a ship on a sea of zeros.
     sliver = floor or cv2.dilate(means, np.ones((3, 3), np.uint8))
     return np.maximum(np.where(np.isnan(level), sliver, level), floor or 1e-20, dtype=np.float32)

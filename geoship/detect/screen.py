@@ -5,12 +5,13 @@ spots of the cells round it stand above theirs. That follows the sea's spread as
 its level. `benchmarks/screen.py` shows what these settings pass and lose.
 """
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.clutter import CELL_PX, local_quantile, shrink, whole_cells
+from geoship.detect.clutter import CELL_PX, shrink
 
-EXCESS_FACTORS = (2.1, 2.35, 3.1)
+EXCESS_FACTORS = (2.0, 2.2, 2.9)
 """How many times the usual excess a mean over 2, 4 or 8 pixels square must reach."""
 LEAST_EXCESS = (0.1, 0.1, 0.05)
 """In cell means. It keeps ripples on a very smooth image from passing."""
@@ -39,7 +40,6 @@ def _maxima(image: NDArray, side: int) -> NDArray:
 def passes(statistics: NDArray, level: NDArray, is_picture: bool) -> NDArray:
     """Which cells the network should see."""
     means, *peaks = statistics
-    whole = whole_cells(means)
     # A cell's own mean follows the wind, but a large ship must not raise its own bar far.
     background = means.clip(0.5 * level, 1.6 * level)
     passed = (peaks[1] >= SATURATED_BYTE) & is_picture
@@ -47,6 +47,7 @@ def passes(statistics: NDArray, level: NDArray, is_picture: bool) -> NDArray:
         peaks, EXCESS_FACTORS, LEAST_EXCESS, SURE_CONTRASTS, strict=True
     ):
         excess = peak / background - 1
-        usual = np.fmax(local_quantile(np.where(whole, excess, np.nan)), least)
+        # The least of the medians nearby, so that the sea sets the bar beside land.
+        usual = cv2.erode(cv2.medianBlur(excess, 5), np.ones((3, 3), np.uint8)).clip(least)
         passed |= (excess >= factor * usual) | (peak >= sure * level)
     return passed

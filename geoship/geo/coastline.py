@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shutil
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import shapely
 from numpy.typing import NDArray
 
 from geoship.errors import OutputError
-from geoship.files import replacing
+from geoship.files import DRAFT_PREFIX, replacing
 from geoship.geo.earth import DATA
 from geoship.geo.shapes import Bounds, polygons_of, simple_parts
 from geoship.machine import cache_path
@@ -50,6 +51,8 @@ def _read(path: Path, bounds: Bounds) -> NDArray:
 
 def _build(path: Path) -> None:
     log.info("indexing the coastline into %s; this happens once", path.parent)
+    for leftover in path.parent.glob(f"{DRAFT_PREFIX}*"):  # Of a build that was killed.
+        shutil.rmtree(leftover, ignore_errors=True)
     with np.load(DATA / "lakes.npz") as file:
         offsets = file["rings"], file["polygons"]
         lakes = shapely.from_ragged_array(shapely.GeometryType.POLYGON, file["points"], offsets)
@@ -84,14 +87,14 @@ def _osm_polygons() -> Iterator[NDArray]:
             start, count = end, 0
 
 
-def _tiles(polygons: NDArray, lakes: shapely.STRtree) -> Iterator[tuple[int, int, bytes]]:
+def _tiles(polygons: NDArray, water: shapely.STRtree) -> Iterator[tuple[int, int, bytes]]:
     bounds = shapely.bounds(polygons)
     small = (np.ceil(bounds[:, 2:]) - np.floor(bounds[:, :2]) <= 1).all(1)
     cut = [piece for polygon in polygons[~small] for piece in _cut(polygon)]
     pieces = np.concatenate([polygons[small], np.array(cut, object)])
-    for index, lake in lakes.query(pieces).T:
+    for index, lake in water.query(pieces).T:
         land = shapely.make_valid(pieces[index], method="structure")
-        pieces[index] = polygons_of(land - lakes.geometries[lake])
+        pieces[index] = polygons_of(land - water.geometries[lake])
     pieces = simple_parts(pieces)
     corners = np.floor(shapely.bounds(pieces)[:, :2]).astype(int)
     tiles, member = np.unique(corners, axis=0, return_inverse=True)

@@ -37,8 +37,12 @@ def parts_of(job: Job, wanted: NDArray) -> list[Window]:
         most = grid.rows, grid.cols
     elif raster.block[1] < raster.width:
         most = COLUMN_PX[0] // grid.cell_rows, COLUMN_PX[1] // max(grid.cell_cols, CELL_PX)
-    else:
+    elif raster.compressed:
         most = STRIPE_CELLS
+    else:  # Parts of plain strips are cheap to read, so floats needn't take more memory.
+        resampled = (grid.cell_rows, grid.cell_cols) != (CELL_PX, CELL_PX)
+        weight = 4 if resampled else 1 if raster.dtype == "uint16" else 2
+        most = STRIPE_CELLS[0] * weight, STRIPE_CELLS[1] // weight
     parts = list(split(grid.window, *most))
     if job.overview_factor:
         return parts

@@ -16,7 +16,6 @@ from geoship import __version__
 from geoship.errors import (
     ClusterError,
     GeoshipError,
-    IncompleteError,
     InputError,
     NotASceneError,
     OutputError,
@@ -55,6 +54,7 @@ class Run:
         self.options, self.store, self.sinks = options, store, sinks
         self.summary = Summary()
         self.stack = ExitStack()
+        self.pending = 0
         self.active: deque[tuple[Request, Identity, Future[SceneResult], _Progress]] = deque()
         self.named_failures: list[tuple[Request, str, bool]] = []
 
@@ -69,7 +69,9 @@ class Run:
         from geoship.pipeline.scanner import open_scanner
 
         pictures = bool(self.options.report) or (self.options.pictures and self.store.has_pictures)
-        return self.stack.enter_context(open_scanner(self.options, self.geography, pictures))
+        return self.stack.enter_context(
+            open_scanner(self.options, self.geography, pictures, self.pending)
+        )
 
     def over(self, inputs: Sequence[str]) -> Summary:
         options = self.options
@@ -79,6 +81,7 @@ class Run:
         requests = [Request(one, one.stamp(), aoi, reading, options.rescan) for one in candidates]
         pending = [request for request in requests if not self._is_settled(request)]
         with self.stack:
+            self.pending = len(pending)
             bar = self._bar(len(pending))
             for request in pending:
                 progress = _Progress(bar)
@@ -122,9 +125,11 @@ class Run:
         from geoship.products.scene import Choices
 
         candidate, options = request.candidate, self.options
-        if not candidate.named and downloads.in_progress(candidate, request.stamp):
+        if not candidate.named and downloads.is_being_written(candidate, request.stamp):
             return self._wait(request)
         scene = open_scene(candidate, Choices(options.polarization, options.band, options.units))
+        if not candidate.named and downloads.is_partly_filled(candidate, scene.raster):
+            return self._wait(request)
         identity = _identity(scene, with_content=self.store.remembers or not alone)
         while any(identity.matches(other) for _, other, _, _ in self.active):
             self._finish_oldest()
@@ -175,8 +180,9 @@ class Run:
         if not candidate.named and isinstance(error, NotASceneError):
             log.debug("passed over %s", error)
             return self.store.pass_over(request)
-        unpacking = isinstance(error, IncompleteError) and not candidate.named
-        if _has_changed(request) or (unpacking and downloads.age_s(candidate) < downloads.UNPACK_S):
+        if _has_changed(request) or (
+            not candidate.named and downloads.may_yet_mend(candidate, error)
+        ):
             return self._wait(request)
         reported = _explained(error, names.public(candidate.path))
         log.error("%s", reported)
@@ -186,7 +192,10 @@ class Run:
         return self.named_failures.append(failure) if candidate.named else self.store.fail(*failure)
 
     def _wait(self, request: Request) -> None:
-        log.info("%s: still being written; left for a later run", request.candidate.path)
+        log.info(
+            "%s: still being written; left for a later run, unless you name it",
+            request.candidate.path,
+        )
         self.summary.counts["waiting"] += 1
         self.store.keep(request.candidate)
 

@@ -19,6 +19,9 @@ from geoship.products.pixels import WorkingGrid
 from geoship.products.scene import Scene
 from geoship.results import SceneResult
 
+LEAST_GPU_SCENES = 8
+"""Importing torch alone takes as long as one screened scene does on two cores."""
+
 
 @dataclass(frozen=True)
 class Scanner:
@@ -55,12 +58,16 @@ class Scanner:
 
 
 @contextmanager
-def open_scanner(options: Options, geography: Geography, pictures: bool) -> Iterator[Scanner]:
+def open_scanner(
+    options: Options, geography: Geography, pictures: bool, scenes: int
+) -> Iterator[Scanner]:
     model = open_model(options.model)
     if not is_shipped(options.model):  # Workers run in folders of their own.
         options = replace(options, model=os.path.abspath(options.model))
     with open_scheduler(options.scheduler) as scheduler:
         if scheduler.is_local:
+            if options.device == "auto" and not options.dense and scenes < LEAST_GPU_SCENES:
+                options = replace(options, device="cpu")
             load_backend(model, options.device, scheduler.threads_per_task)
         threads, stopped = ThreadPoolExecutor(scheduler.scenes_at_once), threading.Event()
         try:

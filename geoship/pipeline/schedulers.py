@@ -14,7 +14,7 @@ from geoship.errors import ClusterError
 from geoship.machine import cores
 from geoship.pipeline.graph import Compute
 
-MOST_LOCAL_TASKS = 6
+MOST_LOCAL_TASKS = 4
 """Each task holds rows of a scene. Further cores go to the network instead."""
 CONNECT_TIMEOUT_S = 4
 NO_WORKERS_TIMEOUT_S = 30

@@ -32,7 +32,7 @@ PEAK = slice(COLUMNS, COLUMNS + 3)
 FRINGE_CELLS = 64
 FRINGE_AMPLITUDE = 22.0
 """Below Sentinel-1's thermal noise, so no sea is this dark."""
-SLABS_AHEAD = 12
+SLABS_AHEAD = 6
 
 
 @dataclass(frozen=True)

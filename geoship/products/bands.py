@@ -2,6 +2,8 @@
 
 import dataclasses
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +12,13 @@ from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
 from rasterio.windows import Window as GdalWindow
 
+from geoship.detect.tiling import Window
 from geoship.errors import InputError, NotASceneError
 from geoship.products import names
 from geoship.products.containers import Member
 from geoship.products.raster import LOWEST_DB, LOWEST_VALUE, describe
 from geoship.products.scene import Choices, Gain, Raster
+from geoship.products.stream import stream_reader
 from geoship.products.units import blocks_of, guess_units, is_speckled, units_named
 
 PATCH_PX = 64
@@ -32,7 +36,7 @@ class Band:
 
 
 def choose_band(dataset: DatasetReader, member: Member, choices: Choices, stem: str) -> Band:
-    describe(dataset, member)
+    layout = describe(dataset, member)
     labels = {
         index: " ".join(filter(None, [text, dataset.tags(index).get("POLARIZATION")]))
         for index, text in enumerate(dataset.descriptions, 1)
@@ -41,7 +45,7 @@ def choose_band(dataset: DatasetReader, member: Member, choices: Choices, stem: 
     if dataset.count == 1:
         known[1] = known[1] or names.polarization_in(stem)
     plain = dataset.count == 1 and dataset.dtypes[0] == "uint8"
-    blocks = {1: blocks_of([])} if plain else _sample(dataset)
+    blocks = {1: blocks_of([])} if plain else _sample(dataset, layout)
     index, why = _pick(dataset, member, choices, labels, known, blocks)
     bands = (index,)
     if index < dataset.count and _is_i_and_q(labels[index], labels[index + 1], blocks, index):
@@ -59,33 +63,58 @@ def choose_band(dataset: DatasetReader, member: Member, choices: Choices, stem: 
     return Band(raster, known[index], calibration, {"band": why, "units": because})
 
 
-def _sample(dataset: DatasetReader) -> dict[int, NDArray]:
+def _sample(dataset: DatasetReader, layout: Raster) -> dict[int, NDArray]:
     """Blocks of each band's values from patches all over the image, more if most are empty."""
-    for count in (4, 24):
+    for count, side in ((4, 2 * PATCH_PX), (24, PATCH_PX)):
+        # The patches don't overlap, since a stream can't go back.
+        steps = [max(size // count, side) for size in dataset.shape]
         rows, cols = (
-            np.unique(((np.arange(count) + 0.5) / count * max(size - PATCH_PX, 0)).astype(int))
-            for size in dataset.shape
+            range((step - side) // 2, size, step)
+            for size, step in zip(dataset.shape, steps, strict=True)
         )
-        side = PATCH_PX * (2 if count == 4 else 1)
-        windows = [GdalWindow(col, row, side, side) for row in rows for col in cols]
-        patches = [
-            [_known(dataset, index, window) for index in dataset.indexes] for window in windows
-        ]
+        whole = Window(0, 0, *dataset.shape)
+        patches = []
+        with _value_reader(dataset, layout) as read:
+            for row in rows:
+                windows = [Window(row, c, row + side, c + side).within(whole) for c in cols]
+                patches += [_known(dataset, values) for values in read(windows)]
         blocks = {
-            index: blocks_of(list(band)) for index, band in enumerate(zip(*patches, strict=True), 1)
+            index: blocks_of([one[index - 1] for one in patches]) for index in dataset.indexes
         }
         if max(map(len, blocks.values())) >= min(400, dataset.width * dataset.height // 200):
             break
     return blocks
 
 
-def _known(dataset: DatasetReader, index: int, window: GdalWindow) -> NDArray:
-    """A patch's scaled values, with NaN for no-data."""
-    stored = dataset.read(index, window=window, masked=True)
-    values = (np.abs(stored) if stored.dtype.kind == "c" else stored).astype(float).filled(np.nan)
+@contextmanager
+def _value_reader(
+    dataset: DatasetReader, layout: Raster
+) -> Iterator[Callable[[list[Window]], list[NDArray]]]:
+    """A function that reads every band, masked, in windows that share their rows."""
+    if layout.stream is None:
+        yield lambda windows: [
+            dataset.read(window=GdalWindow.from_slices(*one.slices), masked=True) for one in windows
+        ]
+        return
+    with stream_reader(layout, layout.stream, checked=False) as read_rows:
+
+        def read(windows: list[Window]) -> list[NDArray]:
+            rows = read_rows(windows[0].top, windows[0].bottom)
+            patches = [rows[:, :, one.slices[1]] for one in windows]
+            return [np.ma.masked_where(patch == layout.nodata, patch) for patch in patches]
+
+        yield read
+
+
+def _known(dataset: DatasetReader, stored: NDArray) -> NDArray:
+    """A patch's scaled values (bands, rows, columns), with NaN for no-data."""
+    values = np.ma.filled(
+        (np.abs(stored) if stored.dtype.kind == "c" else stored).astype(float), np.nan
+    )
     if stored.dtype.kind == "f":
         values[(values < LOWEST_VALUE) | (values > 1e30)] = np.nan
-    return values * dataset.scales[index - 1] + dataset.offsets[index - 1]
+    scales, offsets = np.array([dataset.scales, dataset.offsets])[:, :, None, None]
+    return values * scales + offsets
 
 
 def _pick(

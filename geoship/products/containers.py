@@ -6,7 +6,7 @@ import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,12 +19,13 @@ from geoship.errors import InputError
 from geoship.products import limits, names
 
 CHUNK_BYTES = 2**21
+INFLATE_ERROR: Any = igzip_lib.IsalError
 _DAMAGE: tuple[type[Exception], ...] = (
     zipfile.BadZipFile,
     tarfile.TarError,
     gzip.BadGzipFile,
     zlib.error,
-    isal_zlib.error,
+    INFLATE_ERROR,
     EOFError,
     NotImplementedError,
     UnicodeError,
@@ -70,7 +71,7 @@ class Member:
         if self.kind == "file":
             return self.absolute
         if self.kind == "zip":
-            return f"/vsizip/{{{self.absolute}}}/{self.name}"
+            return f"/vsizip/{{{self.absolute}}}/{_tidy(self.name)}"
         unzip = "/vsigzip/" if self.kind == "tar.gz" else ""
         return f"/vsisubfile/{self.offset}_{self.size},{unzip}{self.absolute}"
 
@@ -80,7 +81,7 @@ class Member:
             if self.kind == "zip":
                 yield from _zip_chunks(file, self.name)
             elif self.kind == "file":
-                yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+                yield from _chunks(file)
             else:
                 stream = igzip.open(file) if self.kind == "tar.gz" else file
                 stream.seek(self.offset)
@@ -114,27 +115,37 @@ class Member:
             raise InputError(f"{self.label}: damaged XML ({error}); download it again") from error
 
 
-def _zip_chunks(file: IO[bytes], name: str) -> Iterator[bytes]:
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(CHUNK_BYTES), b"")
+
+
+def inflated(chunks: Iterable[bytes | memoryview], wrapping: int) -> Iterator[bytes]:
     """Inflate with ISA-L, which is several times faster than the zlib inside `zipfile`."""
+    inflater = igzip_lib.IgzipDecompressor(wrapping)
+    for chunk in chunks:
+        while not inflater.eof and (chunk or not inflater.needs_input):
+            yield inflater.decompress(chunk, CHUNK_BYTES)
+            chunk = b""
+
+
+def _zip_chunks(file: IO[bytes], name: str) -> Iterator[bytes]:
     with zipfile.ZipFile(file) as archive:
         info = archive.getinfo(name)
         if info.flag_bits & 1:
             raise NotImplementedError("it needs a password")
         if info.compress_type != zipfile.ZIP_DEFLATED:
             with archive.open(info) as member:
-                yield from iter(lambda: member.read(CHUNK_BYTES), b"")
+                yield from _chunks(member)
             return
         packed: Any = copy.copy(info)
         packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
         del packed.CRC
-        inflater, size, crc = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_DEFLATE), 0, 0
+        size = crc = 0
         with archive.open(packed) as member:
-            while not inflater.eof and size <= info.file_size:
-                data = member.read(CHUNK_BYTES // 2) if inflater.needs_input else b""
-                chunk = inflater.decompress(data, CHUNK_BYTES)
-                if not (chunk or data):
-                    break
+            for chunk in inflated(_chunks(member), igzip_lib.DECOMP_DEFLATE):
                 size, crc = size + len(chunk), isal_zlib.crc32(chunk, crc)
+                if size > info.file_size:
+                    break
                 yield chunk
         if (size, crc) != (info.file_size, info.CRC):
             raise zipfile.BadZipFile(f"wrong checksum for {os.path.basename(name)}")
@@ -177,8 +188,12 @@ def list_archive(path: str) -> Files:
             total += member.size
             if count > limits.MOST_ARCHIVE_MEMBERS or total > limits.MOST_ARCHIVE_BYTES:
                 raise _too_large(path)
-            files[member.name.replace("\\", "/").removeprefix("./")] = member
+            files[_tidy(member.name)] = member
     return _visible(files)
+
+
+def _tidy(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./")
 
 
 def _too_large(path: str) -> InputError:
@@ -201,7 +216,7 @@ def _tar_members(path: str, file: IO[bytes], gzipped: bool) -> Iterator[Member]:
                 continue
             content, crc = None, 0
             if names.is_raster(info.name):
-                while chunk := data.read(CHUNK_BYTES):
+                for chunk in _chunks(data):
                     crc = isal_zlib.crc32(chunk, crc)
             elif kept_bytes + info.size < limits.MOST_XML_BYTES:
                 content, kept_bytes = data.read(), kept_bytes + info.size

@@ -62,7 +62,7 @@ def discover(inputs: Iterable[str], unreadable: Callable[[OSError], None]) -> li
         else:
             rasters.append(path)
     unique: dict[str, Candidate] = {}
-    for one in sorted([*found, *_rasters(rasters)], key=lambda one: not one.named):
+    for one in sorted([*found, *_rasters(rasters, named=True)], key=lambda one: not one.named):
         unique.setdefault(one.location, one)
     return list(unique.values())
 
@@ -97,7 +97,7 @@ def _walk(
     yield from _rasters(
         os.path.join(folder, name)
         for name in files
-        if names.is_raster(name) and not names.is_sidecar(name)
+        if names.is_raster(name)
         if not any(names.gaofen_polarization(name, meta) for meta in metas)
     )
     for name, is_folder in entries:
@@ -161,10 +161,14 @@ def _product_of(path: str) -> Candidate | None:
     return None
 
 
-def _rasters(paths: Iterable[str]) -> Iterator[Candidate]:
+def _rasters(paths: Iterable[str], named: bool = False) -> Iterator[Candidate]:
     """One candidate for each set of files whose names differ only in their polarisation."""
     groups = defaultdict(list)
-    for path in dict.fromkeys(paths):
+    paths = list(dict.fromkeys(paths))
+    stems = set(map(names.stem_of, paths))
+    for path in paths:
+        if names.is_sidecar(path, stems) and not (named and len(paths) == 1):
+            continue
         folder, name = os.path.split(os.path.abspath(path))
         groups[os.path.join(folder, names.without_polarization(name))].append(path)
     for location, files in groups.items():

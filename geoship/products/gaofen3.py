@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from datetime import timedelta
 from xml.etree.ElementTree import Element
 
 from geoship.errors import IncompleteError, InputError
@@ -48,11 +47,11 @@ def open_gaofen3(files: Files, meta: str, label: str, choices: Choices) -> Scene
         level = text(root, "productinfo/productLevel").upper().removeprefix("L")
         size = int(number(root, "imageinfo/width")), int(number(root, "imageinfo/height"))
         start, end = (utc(root, f"imageinfo/imagingTime/{edge}") for edge in ("start", "end"))
-        satellite = text(root, "satellite").removeprefix("GF").lstrip("-")
-        mode = text(root, "sensor/imagingMode")
+    satellite, _, mode, *_ = [*name.upper().split("_"), "", ""]
 
     with open_raster(files[image]) as dataset:
-        if (dataset.width, dataset.height) != size:
+        # A map carries its own georeference, so a cropped one is still placed rightly.
+        if level != "2" and (dataset.width, dataset.height) != size:
             raise InputError(
                 f"{label}: the image's size, {dataset.width} x {dataset.height} px, differs from"
                 f" its metadata's, {size[0]} x {size[1]}; download the product again"
@@ -68,11 +67,11 @@ def open_gaofen3(files: Files, meta: str, label: str, choices: Choices) -> Scene
             georeference = georeference_of(dataset, label)
 
     is_complex = len(raster.bands) == 2 or "complex" in raster.dtype
-    duration: timedelta = end - start
+    duration = end - start
     why = "given" if choices.polarization else f"the best for ships of {', '.join(images)}"
     return Scene(
         name,
-        f"Gaofen-{satellite} {mode} L{'2' if level == '2' else '1A' if is_complex else '1B'}",
+        f"Gaofen-{satellite[2:]} {mode} L{'2' if level == '2' else '1A' if is_complex else '1B'}",
         raster,
         georeference,
         polarization,

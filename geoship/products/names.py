@@ -1,6 +1,8 @@
 """What file names say. This module imports nothing heavy, since every folder run uses it."""
 
+import os
 import re
+from collections.abc import Container
 from datetime import UTC, datetime
 
 POLARIZATIONS = ("VH", "HV", "VV", "HH")
@@ -40,8 +42,20 @@ def is_archive(name: str) -> bool:
     return name.lower().endswith(ARCHIVE_SUFFIXES)
 
 
-def is_sidecar(name: str) -> bool:
-    return _SIDECAR.search(name) is not None
+def is_sidecar(path: str, stems: Container[str]) -> bool:
+    """Whether a raster belongs to a scene, given the `stem_of` each raster beside it.
+
+    HyP3's are known by name alone, since they may arrive first. `study_area.tif` is a scene.
+    """
+    match = _SIDECAR.search(path)
+    if match is None:
+        return False
+    return path[: match.start()] in stems or bool(re.match(r"S1[A-D]_", os.path.basename(path)))
+
+
+def stem_of(path: str) -> str:
+    """A raster's path without its suffix and a closing polarisation."""
+    return re.sub(r"([_.-][VH]{2})?\.\w+$", "", path, flags=re.IGNORECASE)
 
 
 def bare(name: str) -> str:
@@ -52,8 +66,9 @@ def bare(name: str) -> str:
 
 def polarization_in(text: str) -> str | None:
     """The polarisation that a name gives, if it gives exactly one."""
-    found = {match.upper() for match in _POLARIZATION.findall(text)}
-    return found.pop() if len(found) == 1 else None
+    found = [match.upper() for match in _POLARIZATION.findall(text)]
+    # Sentinel Hub names the product's pair first, as in `VV+VH_VH`.
+    return found[-1] if len(set(found)) == 1 or len(found) == 3 else None
 
 
 def preference(name: str) -> int:

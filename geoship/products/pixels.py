@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import cv2
@@ -12,9 +12,9 @@ from rasterio.windows import Window as GdalWindow
 
 from geoship.detect.clutter import CELL_PX
 from geoship.detect.tiling import Window
-from geoship.errors import InputError
-from geoship.products.raster import open_raster, sample_bytes, to_amplitude
-from geoship.products.scene import Raster, Scene
+from geoship.products.raster import open_raster, to_amplitude
+from geoship.products.scene import Raster, Scene, Stream
+from geoship.products.stream import stream_reader
 
 FINEST_WORKING_M, COARSEST_WORKING_M = 2.5, 20.0
 """Between these, the detector has seen ships at their native size."""
@@ -74,7 +74,8 @@ def read_slabs(scene: Scene, grid: WorkingGrid, cells: Window) -> Generator[Slab
     raster = scene.raster
     step = max(SLAB_ROWS // max(grid.cell_rows, CELL_PX), 1)
     width = grid.source_window(cells).shape[1]
-    with _archive_reader(raster) if raster.packed_at else _gdal_reader(raster, width) as read:
+    stream = raster.stream
+    with _stream_reader(raster, stream) if stream else _gdal_reader(raster, width) as read:
         # Slabs start at multiples of the step, so that no pixel depends on the window.
         for top in range(cells.top - cells.top % step, cells.bottom, step):
             part = cells._replace(top=max(top, cells.top), bottom=min(top + step, cells.bottom))
@@ -93,10 +94,11 @@ def _resampled(cells: Window, source: NDArray, keep_peaks: bool) -> Slab:
     smaller = np.minimum(shape, source.shape).tolist()
     power = np.square(source, dtype=np.float32)
     amplitude = cv2.sqrt(cv2.resize(power, smaller[::-1], interpolation=cv2.INTER_AREA))
-    amplitude = cv2.resize(amplitude, shape[::-1], interpolation=cv2.INTER_LINEAR)
+    if amplitude.shape != shape:
+        amplitude = cv2.resize(amplitude, shape[::-1], interpolation=cv2.INTER_LINEAR)
     if not keep_peaks:
         return Slab(cells, amplitude, amplitude)
-    reach = [2 * math.ceil(old / new / 2) + 1 for old, new in zip(source.shape, shape, strict=True)]
+    reach = [2 * math.ceil(old / new - 1) + 1 for old, new in zip(source.shape, shape, strict=True)]
     peaks = cv2.dilate(source, np.ones(reach, np.uint8))
     return Slab(cells, amplitude, cv2.resize(peaks, shape[::-1], interpolation=cv2.INTER_NEAREST))
 
@@ -106,14 +108,19 @@ def _gdal_reader(raster: Raster, width: int) -> Iterator[Reader]:
     direct = not raster.compressed and raster.member.kind == "file" and raster.pixel_bytes <= 8
     direct &= raster.block[1] == raster.width
     # The cache need hold only the row of blocks that is being read.
+    dtype = raster.dtype.replace("complex_int16", "complex64")
     rows, cols = raster.block
     touched = min(math.ceil(width / cols) + 1, math.ceil(raster.width / cols))
-    cache_bytes = 2**23 + rows * cols * touched * (raster.pixel_bytes + raster.masked)
+    cache_bytes = 2**23 + (not direct) * rows * cols * touched * (
+        raster.pixel_bytes + raster.masked
+    )
     with open_raster(raster.member, cache_bytes, GTIFF_DIRECT_IO=direct) as dataset:
 
         def read(window: Window) -> NDArray:
             where = GdalWindow.from_slices(*window.slices)
-            amplitude = to_amplitude(dataset.read(raster.bands, window=where), raster)
+            # I and Q lie side by side in the file, and GDAL is slow to part them.
+            values = np.empty((*window.shape, len(raster.bands)), dtype).transpose(2, 0, 1)
+            amplitude = to_amplitude(dataset.read(raster.bands, values, window=where), raster)
             if raster.masked:
                 amplitude[dataset.read_masks(raster.bands[0], window=where) == 0] = 0
             return amplitude
@@ -125,34 +132,9 @@ def _gdal_reader(raster: Raster, width: int) -> Iterator[Reader]:
 
 
 @contextmanager
-def _archive_reader(raster: Raster) -> Iterator[Reader]:
-    """Take uncompressed rows straight from an archive's stream, which never seeks back."""
-    row_bytes = raster.width * raster.pixel_bytes
-    count = raster.pixel_bytes // sample_bytes(raster.dtype)
-    with closing(raster.member.chunks()) as chunks:
-        chunk, position = memoryview(next(chunks)), 0
-        dtype = np.dtype(raster.dtype).newbyteorder("<" if chunk[:2] == b"II" else ">")
-
-        def read(window: Window) -> NDArray:
-            nonlocal chunk, position
-            start = (raster.packed_at or 0) + window.top * row_bytes
-            data, filled = np.empty(window.shape[0] * row_bytes, np.uint8), 0
-            while filled < len(data):
-                part = chunk[start + filled - position :][: len(data) - filled]
-                data[filled : filled + len(part)] = part
-                filled += len(part)
-                if filled < len(data):
-                    position += len(chunk)
-                    chunk = memoryview(next(chunks, b""))
-                    if not chunk:
-                        raise InputError(f"{raster.member.label}: truncated; download it again")
-            values = data.view(dtype).reshape(-1, raster.width, count)[:, window.slices[1]]
-            values = np.moveaxis(values, -1, 0)[raster.bands[0] - 1 : raster.bands[-1]]
-            return np.ascontiguousarray(
-                to_amplitude(values.astype(raster.dtype, copy=False), raster)
-            )
-
-        yield read
-        if raster.member.kind == "zip":
-            for _ in chunks:  # The checksum is tested at the end.
-                pass
+def _stream_reader(raster: Raster, stream: Stream) -> Iterator[Reader]:
+    bands = slice(raster.bands[0] - 1, raster.bands[-1])
+    with stream_reader(raster, stream) as read_rows:
+        yield lambda window: np.ascontiguousarray(
+            to_amplitude(read_rows(window.top, window.bottom)[bands, :, window.slices[1]], raster)
+        )

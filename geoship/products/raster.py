@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import cv2
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from rasterio.enums import Interleaving, MaskFlags
+from rasterio.enums import Compression, Interleaving, MaskFlags
 from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
@@ -18,7 +19,7 @@ from rasterio.io import DatasetReader
 from geoship.errors import GeoshipError, InputError
 from geoship.products import limits, names
 from geoship.products.containers import Member
-from geoship.products.scene import Raster
+from geoship.products.scene import Raster, Stream
 
 LOWEST_VALUE = -998.0
 """Anything lower is a no-data value, tagged or not."""
@@ -111,23 +112,42 @@ def describe(dataset: DatasetReader, member: Member, bands: tuple[int, ...] = (1
         masked=MaskFlags.per_dataset in flags and MaskFlags.nodata not in flags,
     )
     _check_limits(raster, dataset.count)
-    if dataset.driver != "GTiff" or names.is_remote(member.path):
-        return raster
-    down, across = (
-        -(-size // side) for size, side in zip(dataset.shape, raster.block, strict=True)
-    )
-    ends = [_block_span(dataset, bands[0], *at) for at in ((0, 0), (across - 1, down - 1))]
-    if max(stop for _, stop in ends) > member.size:
-        raise InputError(f"{member.label}: the file is truncated; download it again")
-    start, stop = ends[0][0], ends[1][1]
-    plain = not (raster.compressed or raster.masked) and raster.block[1] == raster.width
-    plain &= dataset.count == 1 or dataset.interleaving is Interleaving.pixel
-    plain &= stop - start == raster.width * raster.height * raster.pixel_bytes
-    if member.kind != "file" and plain and "complex" not in raster.dtype:
-        step = raster.block[0] * raster.width * raster.pixel_bytes
-        if all(_block_span(dataset, 1, 0, n)[0] == start + n * step for n in range(0, down, 7)):
-            return dataclasses.replace(raster, packed_at=start)
+    if dataset.driver == "GTiff" and not names.is_remote(member.path):
+        down, across = (-(-n // side) for n, side in zip(dataset.shape, raster.block, strict=True))
+        start, stop = (
+            _block_span(dataset, bands[0], *at) for at in ((0, 0), (across - 1, down - 1))
+        )
+        if max(start[1], stop[1]) > member.size:
+            raise InputError(f"{member.label}: the file is truncated; download it again")
+        raster = dataclasses.replace(raster, stream=_stream(dataset, raster, start[0], stop[1]))
+    block_bytes = raster.block[0] * raster.block[1] * raster.pixel_bytes
+    if raster.compressed and not raster.stream and block_bytes > limits.MOST_BLOCK_BYTES:
+        raise InputError(
+            f"{member.label}: one block is past the limit of {limits.MOST_BLOCK_BYTES >> 30} GiB;"
+            " rewrite it with gdal_translate -co TILED=YES"
+        )
     return raster
+
+
+def _stream(dataset: DatasetReader, raster: Raster, start: int, stop: int) -> Stream | None:
+    """How to read the rows without GDAL, where that is both possible and better."""
+    interleaved = dataset.count == 1 or dataset.interleaving is Interleaving.pixel
+    unusual = "complex" in raster.dtype or "NBITS" in dataset.tags(1, "IMAGE_STRUCTURE")
+    if raster.masked or unusual or not interleaved or raster.block[1] != raster.width:
+        return None
+    if raster.compressed:
+        predictor = dataset.tags(ns="IMAGE_STRUCTURE").get("PREDICTOR", "1")
+        one_strip = raster.block[0] == raster.height and dataset.compression is Compression.deflate
+        usable = one_strip and predictor in ("1", "2") and start > 0
+        return Stream(start, stop, True, predictor == "2") if usable else None
+    row_bytes = raster.width * raster.pixel_bytes
+    if raster.member.kind == "file" or stop - start != raster.height * row_bytes:
+        return None
+    in_order = all(
+        _block_span(dataset, 1, 0, strip)[0] == start + row * row_bytes
+        for strip, row in enumerate(range(0, raster.height, raster.block[0]))
+    )
+    return Stream(start, stop, False, False) if in_order else None
 
 
 def _block_span(dataset: DatasetReader, band: int, col: int, row: int) -> tuple[int, int]:
@@ -150,11 +170,6 @@ def _check_limits(raster: Raster, count: int) -> None:
         )
     if count > limits.MOST_BANDS:
         raise InputError(f"{label}: past the limit of {limits.MOST_BANDS} bands; extract one")
-    if raster.block[0] * raster.block[1] * raster.pixel_bytes > limits.MOST_BLOCK_BYTES:
-        raise InputError(
-            f"{label}: one block is past the limit of {limits.MOST_BLOCK_BYTES >> 30} GiB;"
-            " rewrite it with gdal_translate -co TILED=YES"
-        )
 
 
 def check_file(path: str) -> None:
@@ -188,7 +203,7 @@ def to_amplitude(values: NDArray, raster: Raster) -> NDArray:
     if first.dtype == np.uint16 and raster.units == "amplitude" and unscaled and len(values) == 1:
         amplitude = first
     else:
-        if raster.nodata == 0 or (raster.units == "db" and first.dtype.kind != "i"):
+        if raster.nodata == 0 or raster.units == "db":
             missing = first == 0 if missing is None else missing | (first == 0)
         amplitude = _float_amplitude(values, raster)
     return amplitude if missing is None else np.where(missing, 0, amplitude)
@@ -197,12 +212,11 @@ def to_amplitude(values: NDArray, raster: Raster) -> NDArray:
 def _float_amplitude(values: NDArray, raster: Raster) -> NDArray:
     with np.errstate(all="ignore"):
         if len(values) == 2:
-            real, imaginary = values.astype(np.float32, order="C")
-            result = np.sqrt(real * real + imaginary * imaginary)
+            result = cv2.magnitude(*values.astype(np.float32, order="C"))
         elif values.dtype.kind == "c":
             result = np.abs(values[0]).astype(np.float32, copy=False)
         else:
-            result = values[0].astype(np.float32, copy=False)
+            result = np.ascontiguousarray(values[0], np.float32)
             if (raster.scale, raster.offset) != (1, 0):
                 result = result * np.float32(raster.scale) + np.float32(raster.offset)
             if raster.units == "db":
@@ -210,6 +224,7 @@ def _float_amplitude(values: NDArray, raster: Raster) -> NDArray:
                 result[result < 10 ** (LOWEST_DB / 20)] = 0
             elif raster.units == "power":
                 result = np.sqrt(result)
-        # This also clears NaN, and the huge values that some programs write for no-data.
-        result[~((result > 0) & (result < 1e15))] = 0
-    return result
+    # This also clears NaN, and the huge values that some programs write for no-data.
+    cv2.patchNaNs(result, 0)
+    cv2.threshold(result, 1e15, 0, cv2.THRESH_TOZERO_INV, result)
+    return cv2.threshold(result, 0, 0, cv2.THRESH_TOZERO, result)[1]

@@ -39,6 +39,17 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class Stream:
+    """The bytes of a file that hold all its rows, in order."""
+
+    start: int
+    stop: int
+    deflated: bool
+    differenced: bool
+    """Whether each sample is stored as its difference from the one to its left."""
+
+
+@dataclass(frozen=True)
 class Raster:
     """Where the pixels are, and how to turn them into amplitudes."""
 
@@ -59,8 +70,7 @@ class Raster:
     nodata: float | None = None
     masked: bool = False
     """Whether an alpha band or a mask marks no-data."""
-    packed_at: int | None = None
-    """The offset of rows that lie uncompressed and in order in an archive."""
+    stream: Stream | None = None
 
     @property
     def sequential(self) -> bool:

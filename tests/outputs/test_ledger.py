@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import geopandas
+import numpy as np
 import pytest
 import shapely
 from rasterio import Affine
@@ -264,3 +265,20 @@ def test_outputs_that_are_not_ours_are_left_alone(gpkg):
     refused("not a GeoPackage")
     geopandas.GeoSeries([shapely.Point(0, 0)], crs=4326).to_file(gpkg.output, layer="Ships")
     refused("isn't geoship's")
+
+
+def test_no_data_at_the_bottom_is_no_unfinished_download(gpkg):
+    straight, sloped = sea(1), sea(2)
+    straight[370:] = 0
+    rows, cols = np.indices(sloped.shape)
+    sloped[rows > 395 - cols / 12] = 0
+    write_tiff(gpkg.folder / "straight.tif", straight)
+    write_tiff(gpkg.folder / "study_area.tif", sloped)
+    assert gpkg.run() == 8
+
+
+def test_product_that_stays_incomplete_fails_in_the_end(gpkg, monkeypatch):
+    shutil.rmtree(write_safe(gpkg.folder) / "measurement")
+    assert (gpkg.run(), gpkg.status) == (0, 0)
+    monkeypatch.setattr(downloads, "STALL_S", 0)
+    assert (gpkg.run(), gpkg.status) == (0, 1)

@@ -118,6 +118,15 @@ LOSSLESS = {
     "-9999 in int16": lambda dn: ([wedge(dn.astype("i2"), -9999)], {}),
     "mask band": lambda dn: ([wedge(dn, 5000)], {"edit": with_mask}),
     "one huge strip": lambda dn: ([dn], {"blockysize": len(dn), "compress": "deflate"}),
+    "one huge strip of differences": lambda dn: (
+        [co_polar(dn), dn],
+        {"blockysize": len(dn), "compress": "deflate", "predictor": 2, "endianness": "big"},
+    ),
+    "one huge strip of dB": lambda dn: (
+        [wedge(db(dn), -99)],
+        {"blockysize": len(dn), "compress": "deflate", "nodata": -99},
+    ),
+    "one huge LZW strip": lambda dn: ([dn], {"blockysize": len(dn), "compress": "lzw"}),
     "tiles": lambda dn: ([dn], {"tiled": True, "blockxsize": 128, "blockysize": 128}),
     "COG": lambda dn: ([dn], {"driver": "COG", "compress": "zstd"}),
     "BigTIFF": lambda dn: ([dn], {"bigtiff": "yes", "compress": "lzw", "predictor": 2}),
@@ -306,3 +315,12 @@ def test_real_land_has_no_ships(name, data, command):
     assert geoship.scan(data / "sentinel1" / name).empty
     command("info", data / "sentinel1" / name)
     assert " db (" in command.out
+
+
+def test_sentinel_hubs_files_are_one_scene(tmp_path):
+    stem = "2024-03-01-00_00_Sentinel-1_IW_VV+VH"
+    write_tiff(tmp_path / f"{stem}_VV_(Raw).tiff", sea(1, SHIPS[:1]))
+    write_tiff(tmp_path / f"{stem}_VH_(Raw).tiff")
+    write_tiff(tmp_path / "x.tif", sea(ships=()))
+    write_tiff(tmp_path / "x_dem.tif", sea(2))
+    assert_finds(geoship.scan(tmp_path))

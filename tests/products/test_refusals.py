@@ -74,6 +74,9 @@ BAD = {
     "truncated": lambda d: cut_short(write_tiff(d / "x.tif")),
     "truncated;": lambda d: cut_short(write_tiff(d / "x.tif", compress="lzw"), 0.99),
     "damaged or not a GeoTIFF": lambda d: saved(d / "x.tif", b"II*\0" + bytes(range(256))),
+    "truncated or damaged": lambda d: flipped(
+        write_tiff(d / "x.tif", compress="deflate", blockysize=410)
+    ),
     "is empty": lambda d: saved(d / "x.tif", b""),
     "HTML page": lambda d: saved(d / "x.zip", b"\n<!DOCTYPE html><html>Log in</html>"),
     "archive is damaged": lambda d: cut_short(zipped(d)),
