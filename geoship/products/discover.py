@@ -106,10 +106,10 @@ def _walk(
 
 
 def _is_safe(folder: str, listed: list[str]) -> bool:
-    if names.MANIFEST in listed or folder.upper().endswith(".SAFE"):
-        return not names.OTHER_SENTINEL.match(os.path.basename(folder)) and (
-            "measurement" in listed or not any(name.upper().endswith(".SAFE") for name in listed)
-        )
+    if names.MANIFEST in listed:
+        return not names.OTHER_SENTINEL.match(os.path.basename(folder))
+    if folder.upper().endswith(".SAFE"):  # Half unpacked, or a wrapper that unzipping made.
+        return not any(name.endswith(".SAFE") for name in listed)
     return "measurement" in listed and "annotation" in listed
 
 
