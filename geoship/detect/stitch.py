@@ -9,13 +9,12 @@ is cut in every chip, and its pieces are joined.
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.boxes import BOX, SCORE, areas, centres, intersection, iou, sizes
+from geoship.detect.boxes import BOX, SCORE, areas, centres, iou, sizes
 from geoship.detect.suppress import Method, Neighbours, soft_nms
 from geoship.detect.tiling import Window
 
 CORE_SLACK_PX = 6
 EDGE_PX = 3
-FRAGMENT_SHARE = 0.8
 
 
 def corners_of(window: Window) -> NDArray:
@@ -57,19 +56,4 @@ def stitch(boxes: NDArray, chips: NDArray, least_score: float, method: Method) -
             boxes[best, SCORE] = boxes[members, SCORE].max()
             cut[best] = False
         boxes[members[cut[members]], SCORE] = 0
-    return suppress(boxes, least_score, method)
-
-
-def suppress(boxes: NDArray, least_score: float, method: Method) -> NDArray:
-    """Soft-NMS, and then drop each box that lies within a better one, or round it."""
-    boxes = soft_nms(boxes, least_score, method)
-    neighbours = Neighbours(boxes)
-    kept = np.ones(len(boxes), bool)
-    area = areas(boxes)
-    for index in range(len(boxes)):
-        near = neighbours.of(index)
-        near = near[(near < index) & kept[near]]
-        if len(near):
-            smaller = np.minimum(area[index], area[near])
-            kept[index] = (intersection(boxes[index], boxes[near]) < FRAGMENT_SHARE * smaller).all()
-    return boxes[kept]
+    return soft_nms(boxes, least_score, method)

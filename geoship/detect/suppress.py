@@ -1,25 +1,43 @@
 """Soft-NMS (Bodla et al. 2017) at a cost that grows with the boxes, not with their square."""
 
 import heapq
+import math
 from collections import defaultdict
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.boxes import BOX, HULL, SCORE, iou, sizes
+from geoship.detect.boxes import BOX, HULL, SCORE, areas, centres, intersection, iou, sizes
 
 Method = Literal["linear", "gaussian", "hard"]
-IOU_THRESHOLD = 0.45
+IOU_THRESHOLD = 0.3
 GAUSSIAN_SIGMA = 0.3
-VOTING_IOU = 0.55
+VOTING_IOU = 0.65
+ABREAST_WIDTHS = 0.75
+NESTED_SHARE, NESTED_OVERLAP = 0.8, 0.6
 
 
-def decay(overlap: NDArray, method: Method) -> NDArray:
-    """The factor on a box's score when a better box overlaps it by this IoU."""
+def overlap(best: NDArray, others: NDArray) -> NDArray:
+    """How much other boxes look like views of the best one's ship: their IoU, amended.
+
+    The upright boxes of two ships that lie abreast on a slant overlap although their hulls
+    don't. A box on one part of a ship has a low IoU with the whole, yet is no other ship.
+    """
+    shared, area, other_areas = intersection(best, others), areas(best), areas(others)
+    plain = shared / np.maximum(area + other_areas - shared, 1e-12)
+    nested = shared > NESTED_SHARE * np.minimum(area, other_areas)
+    _, width, angle = best[HULL]
+    across = (centres(others) - centres(best)) @ (-math.sin(angle), math.cos(angle))
+    abreast = np.abs(across) > ABREAST_WIDTHS * (width + others[:, HULL][:, 1]) / 2
+    return np.where(abreast, 0, np.maximum(plain, NESTED_OVERLAP * nested))
+
+
+def decay(amount: NDArray, method: Method) -> NDArray:
+    """The factor on a box's score when a better box overlaps it by this much."""
     if method == "gaussian":
-        return np.exp(-(overlap**2) / GAUSSIAN_SIGMA)
-    return np.where(overlap > IOU_THRESHOLD, 1 - overlap if method == "linear" else 0, 1.0)
+        return np.exp(-(amount**2) / GAUSSIAN_SIGMA)
+    return np.where(amount > IOU_THRESHOLD, 1 - amount if method == "linear" else 0, 1.0)
 
 
 class Neighbours:
@@ -62,7 +80,7 @@ def soft_nms(boxes: NDArray, least_score: float, method: Method = "linear") -> N
         near = neighbours.of(index)
         near = near[waiting[near]]
         if len(near):
-            scores[near] *= decay(iou(boxes[index], boxes[near]), method)
+            scores[near] *= decay(overlap(boxes[index], boxes[near]), method)
     return boxes[kept]
 
 

@@ -17,6 +17,8 @@ from geoship.training.radiometry import Radiometry
 LEAST_VISIBLE = 0.3
 """A ship with less than this share of its box in view isn't labelled."""
 LEAST_LENGTH_PX = 5
+MOSAIC_UNTIL = 0.8
+"""A run ends on plain crops, whose ships have the surroundings that a scan shows."""
 TWINNED = 0.15
 ROTATED = 0.35
 """How often an image is turned by any angle. Only outlines give tight boxes after that."""
@@ -51,9 +53,10 @@ class Batches:
         rng = np.random.default_rng([self.seed, step])
         side = int(rng.choice(self.recipe.crop_px))
         chips = np.zeros((max(round(self.recipe.batch_px / side**2), 2), 1, side, side), np.uint8)
+        mosaic = self.recipe.mosaic if step < MOSAIC_UNTIL * self.recipe.steps else 0
         ships = []
         for index, chip in enumerate(chips[:, 0]):
-            for left, top, right, bottom in self._layout(rng, side):
+            for left, top, right, bottom in _layout(rng, side, mosaic):
                 piece = self._piece(rng, (bottom - top, right - left))
                 labels = _labels(piece, index, left, top)
                 plain = bool((labels[:, 3:5].max(1) >= 14).all())
@@ -61,14 +64,6 @@ class Batches:
                 chip[top:bottom, left:right] = to_grey(ratio)
                 ships.append(labels)
         return chips, np.concatenate(ships, dtype=np.float32)
-
-    def _layout(self, rng: np.random.Generator, side: int) -> list[tuple[int, int, int, int]]:
-        if side >= 160 and rng.random() < self.recipe.mosaic:
-            x, y = (side * rng.uniform(0.35, 0.65, 2)).astype(int).tolist()
-            return [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
-        # Scans pad an image with no-data to whole cells.
-        right, bottom = (side - rng.integers(32, size=2) * (rng.random() < 0.2)).tolist()
-        return [(0, 0, right, bottom)]
 
     def _piece(self, rng: np.random.Generator, shape: tuple[int, int]) -> Sample:
         turned = rng.random() < 0.5
@@ -106,6 +101,15 @@ class Batches:
         if not sea_only and rng.random() < 0.2:
             image = image * _half_plane(rng, shape)
         return image.astype(np.float32)
+
+
+def _layout(rng: np.random.Generator, side: int, mosaic: float) -> list[tuple[int, int, int, int]]:
+    if side >= 160 and rng.random() < mosaic:
+        x, y = (side * rng.uniform(0.35, 0.65, 2)).astype(int).tolist()
+        return [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
+    # Scans pad an image with no-data to whole cells.
+    right, bottom = (side - rng.integers(32, size=2) * (rng.random() < 0.2)).tolist()
+    return [(0, 0, right, bottom)]
 
 
 def _difficulty(sample: Sample) -> float:

@@ -10,8 +10,7 @@ from geoship.detect.boxes import BOX
 from geoship.detect.clutter import contrast, pad_to_cells, to_grey
 from geoship.detect.detector import Detector
 from geoship.detect.model import open_model
-from geoship.detect.stitch import suppress
-from geoship.detect.suppress import Method
+from geoship.detect.suppress import Method, soft_nms
 from geoship.errors import InputError
 from geoship.machine import cores
 from geoship.training.datasets import Sample, read_split
@@ -29,7 +28,7 @@ def detect_in(
     for sample in samples:
         (boxes,) = detector([to_grey(pad_to_cells(contrast(sample.image)))])
         boxes[:, BOX] = boxes[:, BOX].clip(0, sample.image.shape[::-1] * 2)
-        found.append(suppress(boxes, LEAST_SCORE, method))
+        found.append(soft_nms(boxes, LEAST_SCORE, method))
     return found
 
 

@@ -11,7 +11,7 @@ from geoship.detect.boxes import centres
 from geoship.detect.clutter import contrast, pad_to_cells, to_grey
 from geoship.detect.detector import Detector
 from geoship.detect.model import open_model
-from geoship.detect.stitch import suppress
+from geoship.detect.suppress import soft_nms
 from geoship.detect.torch_backend import TorchBackend, load_network
 from tests.helpers import SHIPS, assert_finds, assert_same_points, sea
 
@@ -22,7 +22,7 @@ needs_gpu = pytest.mark.skipif(backend.resolve_device("auto") == "cpu", reason="
 
 def detect(runner, chips):
     found = Detector(runner, MODEL.anchors, MODEL.confidence)(chips)
-    return [suppress(boxes, MODEL.confidence, "linear") for boxes in found]
+    return [soft_nms(boxes, MODEL.confidence, "linear") for boxes in found]
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from geoship.detect import boxes as geometry
 from geoship.detect import suppress
 from geoship.detect.stitch import corners_of, in_core, stitch
-from geoship.detect.suppress import decay, soft_nms, vote
+from geoship.detect.suppress import decay, overlap, soft_nms, vote
 from geoship.detect.tiling import Window, split
 from tests.helpers import assert_same_points
 
 
 def rows(*boxes):
-    return np.array([[*box, 10, 2, 0] for box in boxes], float).reshape(-1, 8)
+    return np.array([[*box, 10, 6, 0] for box in boxes], float).reshape(-1, 8)
 
 
 def random_boxes(seed, count, side):
@@ -41,13 +41,20 @@ def test_equals_the_quadratic_definition(seed, count, method):
     while len(waiting) and waiting[:, 4].max() >= 0.2:
         wanted.append(waiting[waiting[:, 4].argmax()].copy())
         waiting = np.delete(waiting, waiting[:, 4].argmax(), 0)
-        waiting[:, 4] *= decay(geometry.iou(wanted[-1], waiting), method)
+        waiting[:, 4] *= decay(overlap(wanted[-1], waiting), method)
     assert np.allclose(soft_nms(boxes, 0.2, method), np.reshape(wanted, (-1, 8)))
+
+
+def test_slanted_neighbours_stay_and_a_part_of_a_ship_goes():
+    boxes = rows((0, 0, 40, 40, 0.9), (5, -5, 45, 35, 0.8), (25, 25, 38, 38, 0.7))
+    boxes[:, 7] = np.pi / 4
+    assert geometry.iou(boxes[0], boxes[1]) > 0.6
+    assert soft_nms(boxes, 0.4)[:, 4].tolist() == [0.9, 0.8]
 
 
 def test_comparisons_grow_linearly(monkeypatch):
     compared = []
-    monkeypatch.setattr(suppress, "iou", lambda a, b: compared.append(len(b)) or geometry.iou(a, b))
+    monkeypatch.setattr(suppress, "overlap", lambda a, b: compared.append(len(b)) or overlap(a, b))
     soft_nms(random_boxes(0, 500, 1000), 0.01)
     few = sum(compared)
     soft_nms(random_boxes(0, 8000, 4000), 0.01)
@@ -57,7 +64,7 @@ def test_comparisons_grow_linearly(monkeypatch):
 def test_vote_averages_twins_across_the_wrap_of_the_angle():
     boxes = rows((0, 0, 20, 10, 0.8), (2, 0, 22, 10, 0.8), (40, 0, 50, 10, 0.3))
     boxes[:2, 7] = 0.2, np.pi - 0.1
-    assert vote(boxes, 0.5) == pytest.approx(np.array([[1, 0, 21, 10, 0.8, 10, 2, 0.05]]))
+    assert vote(boxes, 0.5) == pytest.approx(np.array([[1, 0, 21, 10, 0.8, 10, 6, 0.05]]))
 
 
 @given(
