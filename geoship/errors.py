@@ -18,7 +18,7 @@ class NotASceneError(InputError):
 
 
 class IncompleteError(InputError):
-    """A product that lacks a file. In a folder it may still be being unpacked."""
+    """A product that lacks a file, or the end of one. It may still be being unpacked."""
 
 
 class OutputError(GeoshipError):

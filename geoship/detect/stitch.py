@@ -9,7 +9,7 @@ is cut in every chip, and its pieces are joined.
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.boxes import BOX, SCORE, areas, centres, iou, sizes
+from geoship.detect.boxes import BOX, HULL, SCORE, areas, centres, iou, sizes
 from geoship.detect.suppress import Method, Neighbours, soft_nms
 from geoship.detect.tiling import Window
 
@@ -36,24 +36,28 @@ def stitch(boxes: NDArray, chips: NDArray, least_score: float, method: Method) -
     """
     boxes = boxes.copy()
     cut = (np.abs(boxes[:, BOX] - chips) < EDGE_PX).any(1)
+    for members in _views_of_cut_objects(boxes[:, BOX], chips, cut):
+        if cut[members].all():
+            best = members[areas(boxes[members]).argmax()]
+            whole = np.concatenate([boxes[members, :2].min(0), boxes[members, 2:4].max(0)])
+            boxes[best, HULL.start] *= np.hypot(*sizes(whole)) / np.hypot(*sizes(boxes[best]))
+            boxes[best, BOX], boxes[best, SCORE] = whole, boxes[members, SCORE].max()
+            cut[best] = False
+        boxes[members[cut[members]], SCORE] = 0
+    return soft_nms(boxes, least_score, method)
+
+
+def _views_of_cut_objects(boxes: NDArray, chips: NDArray, cut: NDArray) -> list[NDArray]:
+    """Groups of boxes, from several chips, that show one object which some chip cuts."""
     neighbours = Neighbours(boxes)
-    seen = boxes[:, BOX].copy()
-    group = np.arange(len(boxes))
+    groups: dict[int, frozenset[int]] = {}
     for index in np.flatnonzero(cut).tolist():
         near = neighbours.of(index)
         near = near[(chips[near] != chips[index]).any(1)]
         # Compare two views only where both chips could see.
         low = np.tile(np.maximum(chips[near, :2], chips[index, :2]), 2)
         high = np.tile(np.minimum(chips[near, 2:], chips[index, 2:]), 2)
-        agreement = iou(seen[index].clip(low, high), seen[near].clip(low, high))
-        for other in near[agreement > 0.5]:
-            group[group == group[other]] = group[index]
-    for label in np.flatnonzero(np.bincount(group) > 1):
-        members = np.flatnonzero(group == label)
-        if cut[members].all():
-            best = members[areas(seen[members]).argmax()]
-            boxes[best, BOX] = [*seen[members, :2].min(0), *seen[members, 2:].max(0)]
-            boxes[best, SCORE] = boxes[members, SCORE].max()
-            cut[best] = False
-        boxes[members[cut[members]], SCORE] = 0
-    return soft_nms(boxes, least_score, method)
+        same = near[iou(boxes[index].clip(low, high), boxes[near].clip(low, high)) > 0.5].tolist()
+        group = frozenset().union(*(groups.get(one, [one]) for one in (index, *same)))
+        groups.update(dict.fromkeys(group, group))
+    return [np.array(sorted(group)) for group in set(groups.values()) if len(group) > 1]

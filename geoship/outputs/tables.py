@@ -10,7 +10,7 @@ from geoship.files import writing
 from geoship.outputs.store import Identity, Request, Store
 from geoship.outputs.styles import write_sidecar_style
 from geoship.products.discover import Candidate
-from geoship.products.names import SENTINEL1_NAME
+from geoship.products.names import acquisition_of
 from geoship.results import SHIP_FIELDS, Row, SceneResult
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -70,8 +70,7 @@ class TableStore(Store):
             self.kept |= candidate.names
         # A renamed archive that can't be opened doesn't tell which product it held.
         if candidate is None or (
-            candidate.kind == "archive"
-            and not (SENTINEL1_NAME.match(candidate.name) or candidate.name.startswith("GF3"))
+            candidate.kind == "archive" and not acquisition_of(candidate.name)
         ):
             self.keeps_unknown = True
 

@@ -226,9 +226,13 @@ def _has_changed(request: Request) -> bool:
 
 
 def _identity(scene: Scene, with_content: bool) -> Identity:
-    place = f"{scene.start} {scene.outline(1).round(3).tolist()}"
-    content = scene.raster.member.checksum() if with_content else ""
-    return Identity.of(scene.acquisition, place, content)
+    corners = scene.outline(1).round(3).tolist()
+    checksum = scene.raster.member.checksum() if with_content else ""
+    return Identity.of(
+        scene.acquisition and f"{scene.acquisition} {corners}",
+        f"{scene.start} {corners}",
+        f"{checksum} {scene.calibration is None}",  # The tables may be unpacked last.
+    )
 
 
 def _explained(error: Exception, path: str) -> GeoshipError:

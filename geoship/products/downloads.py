@@ -35,7 +35,8 @@ def _age_s(candidate: Candidate) -> float:
 def is_being_written(candidate: Candidate, stamp: str) -> bool:
     """Whether something is at work on a product that had this stamp a moment ago."""
     marks = (path + suffix for path in candidate.files for suffix in names.PARTIAL_SUFFIXES)
-    if any(map(os.path.exists, marks)):
+    has_part = any(path.endswith(names.PARTIAL_SUFFIXES) for path in candidate.files)
+    if has_part or any(map(os.path.exists, marks)):
         return True
     age_s = _age_s(candidate)
     if age_s > STALL_S:
@@ -48,8 +49,10 @@ def may_yet_mend(candidate: Candidate, error: Exception) -> bool:
     """Whether a product that failed is half unpacked, or was given its full size beforehand."""
     if _age_s(candidate) > STALL_S:
         return False
+    if isinstance(error, IncompleteError) and candidate.kind in ("safe", "gaofen3"):
+        return True
     with suppress(OSError):
-        return isinstance(error, IncompleteError) or any(
+        return any(
             _has_hole(path) or _zeros_at_end(path) >= _UNWRITTEN_BYTES for path in candidate.files
         )
     return False

@@ -20,7 +20,8 @@ _SIDECAR = re.compile(
 )
 _TIME = re.compile(r"(?<!\d)(20\d{6})T(\d{6})(?!\d)", re.IGNORECASE)
 OTHER_SENTINEL = re.compile(r"S[2-6]\w_")
-SENTINEL1_NAME = re.compile(r"(S1[A-D]_\w\w_GRD\w_\w{4}_\w{15}_\w{15}_\w{6}_\w{6})_\w{4}(_COG)?$")
+_SENTINEL1 = re.compile(r"(S1[A-D]_\w\w_GRD\w_\w{4}_\w{15}_\w{15}_\w{6}_\w{6})_\w{4}(?:_COG)?")
+_GAOFEN3 = re.compile(r"(GF3.+_L(?:1A|1B|2))_[A-Z]+(_L\d+)")
 
 
 def is_remote(path: str) -> bool:
@@ -83,6 +84,12 @@ def without_polarization(name: str) -> str:
     if re.match(r"s1[a-d]-", name):  # Measurements are also numbered by polarisation.
         name = re.sub(r"-00\d(?=[-.])", "", name)
     return _POLARIZATION.sub("*", name)
+
+
+def acquisition_of(name: str) -> str | None:
+    """The part of an official product name that all its forms and polarisations share."""
+    match = _SENTINEL1.fullmatch(name) or _GAOFEN3.fullmatch(name)
+    return "".join(match.groups()) if match else None
 
 
 def time_in(name: str) -> datetime | None:

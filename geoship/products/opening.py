@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from geoship.errors import IncompleteError, InputError, NotASceneError
+from geoship.errors import InputError, NotASceneError
 from geoship.products import limits, names
 from geoship.products.containers import file_member, list_archive, list_folder
 from geoship.products.discover import Candidate
@@ -38,7 +38,7 @@ def open_scene(candidate: Candidate, choices: Choices) -> Scene:
         reasons = scene.reasons | {"units": "given by --units"}
         scene = replace(scene, raster=replace(scene.raster, units=choices.units), reasons=reasons)
     _check_ground(scene, names.public(path))
-    return scene
+    return replace(scene, acquisition=names.acquisition_of(scene.name))
 
 
 def _open_archive(candidate: Candidate, choices: Choices) -> Scene:
@@ -53,15 +53,12 @@ def _open_archive(candidate: Candidate, choices: Choices) -> Scene:
         raise NotASceneError(
             f"{path}: holds no Sentinel-1 or Gaofen-3 product; if it holds GeoTIFFs, unpack it"
         )
-    try:
-        if metas:
-            return open_gaofen3(files, metas[0], path, choices)
-        root = manifests[0].removesuffix(names.MANIFEST)
-        inside = {name[len(root) :]: one for name, one in files.items() if name.startswith(root)}
-        name = names.bare(posixpath.basename(root.rstrip("/"))) or candidate.name
-        return open_sentinel1(inside, name, path, choices)
-    except IncompleteError as error:  # Nothing more will arrive in an archive.
-        raise InputError(str(error)) from error
+    if metas:
+        return open_gaofen3(files, metas[0], path, choices)
+    root = manifests[0].removesuffix(names.MANIFEST)
+    inside = {name[len(root) :]: one for name, one in files.items() if name.startswith(root)}
+    name = names.bare(posixpath.basename(root.rstrip("/"))) or candidate.name
+    return open_sentinel1(inside, name, path, choices)
 
 
 def _check_ground(scene: Scene, label: str) -> None:

@@ -16,7 +16,7 @@ from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
-from geoship.errors import GeoshipError, InputError
+from geoship.errors import GeoshipError, IncompleteError, InputError
 from geoship.products import limits, names
 from geoship.products.containers import Member
 from geoship.products.scene import Raster, Stream
@@ -118,7 +118,7 @@ def describe(dataset: DatasetReader, member: Member, bands: tuple[int, ...] = (1
             _block_span(dataset, bands[0], *at) for at in ((0, 0), (across - 1, down - 1))
         )
         if max(start[1], stop[1]) > member.size:
-            raise InputError(f"{member.label}: the file is truncated; download it again")
+            raise IncompleteError(f"{member.label}: the file is truncated; download it again")
         raster = dataclasses.replace(raster, stream=_stream(dataset, raster, start[0], stop[1]))
     block_bytes = raster.block[0] * raster.block[1] * raster.pixel_bytes
     if raster.compressed and not raster.stream and block_bytes > limits.MOST_BLOCK_BYTES:

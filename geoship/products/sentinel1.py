@@ -66,7 +66,7 @@ def open_sentinel1(files: Files, name: str, label: str, choices: Choices) -> Sce
         raise IncompleteError(f"{label}: the product has no {lacks}; download or unpack it again")
     filled = [one for one in available if measurements[one].size]
     if not filled:
-        raise InputError(f"{label}: its measurements are empty; download it again")
+        raise IncompleteError(f"{label}: its measurements are empty; download it again")
     polarization = preferred_polarization(filled, choices.polarization, label)
 
     sensor, start, size, geometry = read_annotation(annotations[polarization])
@@ -84,7 +84,6 @@ def open_sentinel1(files: Files, name: str, label: str, choices: Choices) -> Sce
         for prefix in ("calibration", "noise")
     )
     version = re.search(rb'Sentinel-1 IPF" version="(\d+\.\d+)', manifest)
-    standard = names.SENTINEL1_NAME.match(name)
     why = "given" if choices.polarization else f"the best for ships of {', '.join(filled)}"
     return Scene(
         name,
@@ -95,7 +94,6 @@ def open_sentinel1(files: Files, name: str, label: str, choices: Choices) -> Sce
         start,
         geometry.line_interval_s,
         Sentinel1Calibration.read(gain, noise) if gain else None,
-        acquisition=f"{standard[1]} {start:%Y%m%dT%H%M%S}" if standard else None,
         fringed=version is not None and float(version[1]) < FIRST_CLEAN_PROCESSOR,
         reasons={"band": why, "units": "a GRD holds amplitudes"},
     )

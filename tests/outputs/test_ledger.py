@@ -14,6 +14,8 @@ from rasterio import Affine
 from geoship.outputs.gpkg_format import add_functions, point_blob
 from geoship.pipeline import task
 from geoship.products import downloads
+from geoship.simulate.gaofen3 import write_gaofen3
+from geoship.simulate.scene import Simulation
 from geoship.simulate.ships import Ship
 from tests.helpers import SHIPS, assert_finds, cut_short, sea, write_safe, write_tiff, zip_folder
 
@@ -282,3 +284,15 @@ def test_product_that_stays_incomplete_fails_in_the_end(gpkg, monkeypatch):
     assert (gpkg.run(), gpkg.status) == (0, 0)
     monkeypatch.setattr(downloads, "STALL_S", 0)
     assert (gpkg.run(), gpkg.status) == (0, 1)
+
+
+def test_half_unpacked_products_end_as_one_scene_each(gpkg, tmp_path):
+    measurement = next(write_safe(gpkg.folder).glob("measurement/*vh*"))
+    whole = measurement.read_bytes()
+    cut_short(measurement)
+    product = write_gaofen3(gpkg.folder, Simulation(520, 410, SHIPS), "2", (3, 55), (5, 5))
+    meta = next(product.glob("*.xml")).rename(tmp_path / "meta")
+    assert (gpkg.run(), gpkg.status) == (4, 0)
+    measurement.write_bytes(whole)
+    meta.rename(product / f"{product.name}.meta.xml")
+    assert (gpkg.run(), gpkg.status) == (8, 0)
