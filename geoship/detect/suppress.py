@@ -14,23 +14,27 @@ Method = Literal["linear", "gaussian", "hard"]
 IOU_THRESHOLD = 0.3
 GAUSSIAN_SIGMA = 0.3
 VOTING_IOU = 0.65
-ABREAST_WIDTHS = 0.75
-NESTED_SHARE, NESTED_OVERLAP = 0.8, 0.6
+ABREAST_WIDTHS, BLUR_PX = 0.65, 2.0
+NESTED_SHARE = 0.8
+SAME_HULL_OVERLAP = 0.6
 
 
 def overlap(best: NDArray, others: NDArray) -> NDArray:
     """How much other boxes look like views of the best one's ship: their IoU, amended.
 
     The upright boxes of two ships that lie abreast on a slant overlap although their hulls
-    don't. A box on one part of a ship has a low IoU with the whole, yet is no other ship.
+    don't. A box on one part of a ship, or astride two ships, has a low IoU with theirs, yet
+    is no other ship.
     """
     shared, area, other_areas = intersection(best, others), areas(best), areas(others)
     plain = shared / np.maximum(area + other_areas - shared, 1e-12)
     nested = shared > NESTED_SHARE * np.minimum(area, other_areas)
-    _, width, angle = best[HULL]
-    across = (centres(others) - centres(best)) @ (-math.sin(angle), math.cos(angle))
-    abreast = np.abs(across) > ABREAST_WIDTHS * (width + others[:, HULL][:, 1]) / 2
-    return np.where(abreast, 0, np.maximum(plain, NESTED_OVERLAP * nested))
+    length, width, angle = best[HULL]
+    cos, sin = math.cos(angle), math.sin(angle)
+    along, across = np.abs((centres(others) - centres(best)) @ ((cos, -sin), (sin, cos))).T
+    abreast = across > ABREAST_WIDTHS * (width + others[:, HULL][:, 1]) / 2 + BLUR_PX
+    astride = (plain > 0.1) & (along < 0.2 * length)
+    return np.where(abreast, 0, np.maximum(plain, SAME_HULL_OVERLAP * (nested | astride)))
 
 
 def decay(amount: NDArray, method: Method) -> NDArray:

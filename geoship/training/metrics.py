@@ -39,7 +39,7 @@ def _hits(found: NDArray, truth: NDArray) -> NDArray:
 def measure(
     detections: Sequence[NDArray], truths: Sequence[NDArray], confidence: float | None = None
 ) -> Metrics:
-    """Score each image's detections. Without a `confidence`, take the one with the best F1."""
+    """Score each image's detections. Without a `confidence`, choose one by F1."""
     best = [d[np.argsort(-d[:, SCORE], kind="stable")[:MOST_PER_IMAGE]] for d in detections]
     scores = np.concatenate([[], *(found[:, SCORE] for found in best)])
     if not len(scores):
@@ -56,7 +56,9 @@ def measure(
     ]
     f1 = 2 * precision[0] * recall[0] / np.maximum(precision[0] + recall[0], 1e-12)
     if confidence is None:
-        confidence = float(scores[f1.argmax()])
+        # F1 has a broad and noisy top, whose middle is steadier than its highest point.
+        near_best = scores[f1 >= f1.max() - 0.01]
+        confidence = float(near_best[0] + near_best[-1]) / 2
     kept = int((scores >= confidence).sum())
     p, r, f = (float(curve[kept - 1]) if kept else 0.0 for curve in (precision[0], recall[0], f1))
     return Metrics(float(average[0]), float(np.mean(average)), p, r, f, confidence)

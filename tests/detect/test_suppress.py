@@ -45,8 +45,10 @@ def test_equals_the_quadratic_definition(seed, count, method):
     assert np.allclose(soft_nms(boxes, 0.2, method), np.reshape(wanted, (-1, 8)))
 
 
-def test_slanted_neighbours_stay_and_a_part_of_a_ship_goes():
-    boxes = rows((0, 0, 40, 40, 0.9), (5, -5, 45, 35, 0.8), (25, 25, 38, 38, 0.7))
+def test_slanted_neighbours_stay_but_no_part_of_one_and_no_box_astride_both():
+    boxes = rows(
+        (0, 0, 40, 40, 0.9), (5, -5, 45, 35, 0.8), (25, 25, 38, 38, 0.7), (3, -3, 43, 37, 0.7)
+    )
     boxes[:, 7] = np.pi / 4
     assert geometry.iou(boxes[0], boxes[1]) > 0.6
     assert soft_nms(boxes, 0.4)[:, 4].tolist() == [0.9, 0.8]
