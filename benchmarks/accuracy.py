@@ -28,7 +28,7 @@ for sample, boxes in zip(samples, detect(samples), strict=True):
         if hull[0] > 20 and overlaps.max(initial=0) >= 0.5:
             pairs.append((hull, boxes[overlaps.argmax(), HULL]))
 labelled, measured = np.moveaxis(pairs, 1, 0)
-length, width = np.median(np.abs(measured / labelled - 1)[:, :2], 0)
+length, width = np.median(np.abs(measured[:, :2] / labelled[:, :2] - 1), 0)
 turn_deg = np.median(np.abs((np.degrees(measured - labelled)[:, 2] + 90) % 180 - 90))
 print(f"{len(pairs)} hulls: length {length:.1%}, width {width:.1%}, direction {turn_deg:.1f} deg")
 

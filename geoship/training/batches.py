@@ -17,8 +17,8 @@ from geoship.training.radiometry import Radiometry
 LEAST_VISIBLE = 0.3
 """A ship with less than this share of its box in view isn't labelled."""
 LEAST_LENGTH_PX = 5
-MOSAIC_UNTIL = 0.8
-"""A run ends on plain crops, whose ships have the surroundings that a scan shows."""
+CLOSING_FROM, CLOSING_UNALTERED = 0.8, 0.55
+"""A run ends without mosaics, and with this share of its crops much as a scan shows them."""
 TWINNED = 0.15
 ROTATED = 0.35
 """How often an image is turned by any angle. Only outlines give tight boxes after that."""
@@ -53,19 +53,24 @@ class Batches:
         rng = np.random.default_rng([self.seed, step])
         side = int(rng.choice(self.recipe.crop_px))
         chips = np.zeros((max(round(self.recipe.batch_px / side**2), 2), 1, side, side), np.uint8)
-        mosaic = self.recipe.mosaic if step < MOSAIC_UNTIL * self.recipe.steps else 0
+        closing = step >= CLOSING_FROM * self.recipe.steps
         ships = []
         for index, chip in enumerate(chips[:, 0]):
-            for left, top, right, bottom in _layout(rng, side, mosaic):
-                piece = self._piece(rng, (bottom - top, right - left))
+            for left, top, right, bottom in _layout(
+                rng, side, 0 if closing else self.recipe.mosaic
+            ):
+                altered = not (closing and rng.random() < CLOSING_UNALTERED)
+                piece = self._piece(rng, (bottom - top, right - left), altered)
                 labels = _labels(piece, index, left, top)
                 plain = bool((labels[:, 3:5].max(1) >= 14).all())
-                ratio = self.radiometry.restretch(rng, piece.image, plain)
+                ratio = (
+                    self.radiometry.restretch(rng, piece.image, plain) if altered else piece.image
+                )
                 chip[top:bottom, left:right] = to_grey(ratio)
                 ships.append(labels)
         return chips, np.concatenate(ships, dtype=np.float32)
 
-    def _piece(self, rng: np.random.Generator, shape: tuple[int, int]) -> Sample:
+    def _piece(self, rng: np.random.Generator, shape: tuple[int, int], altered: bool) -> Sample:
         turned = rng.random() < 0.5
         shape = (shape[1], shape[0]) if turned else shape
         choice = rng.random()
@@ -75,15 +80,20 @@ class Batches:
             piece = Sample(self._background(rng, shape, sea_only=False))
         else:
             sample = self.labelled[np.searchsorted(self.cumulative, rng.random())]
-            if sample.outlines and rng.random() < TWINNED:
-                sample = _with_twin(rng, sample)
-            if sample.outlines and rng.random() < ROTATED:
-                sample = _rotated(sample, rng.uniform(-45, 45))
-            piece, zoom = _crop(rng, sample, shape)
-            ratio = self.radiometry.resample_speckle(rng, piece.image, zoom)
-            piece = replace(piece, image=ratio * (piece.image > 0) if zoom < 0.7 else ratio)
+            piece = (
+                self._altered(rng, sample, shape) if altered else _crop(rng, sample, shape, 0.25)[0]
+            )
         mirror, flip = rng.random(2) < 0.5
         return _reoriented(piece, mirror, flip, turned)
+
+    def _altered(self, rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> Sample:
+        if sample.outlines and rng.random() < TWINNED:
+            sample = _with_twin(rng, sample)
+        if sample.outlines and rng.random() < ROTATED:
+            sample = _rotated(sample, rng.uniform(-45, 45))
+        piece, zoom = _crop(rng, sample, shape)
+        ratio = self.radiometry.resample_speckle(rng, piece.image, zoom)
+        return replace(piece, image=ratio * (piece.image > 0) if zoom < 0.7 else ratio)
 
     def _background(
         self, rng: np.random.Generator, shape: tuple[int, int], sea_only: bool
@@ -172,10 +182,13 @@ def _half_plane(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
     return x * np.cos(angle) + y[:, None] * np.sin(angle) > 0
 
 
-def _crop(rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> tuple[Sample, float]:
+def _crop(
+    rng: np.random.Generator, sample: Sample, shape: tuple[int, int], variety: float = 1
+) -> tuple[Sample, float]:
     """A zoomed window, mostly round one of the ships, and its zoom."""
     out, full = np.array(shape[::-1]), np.array(sample.image.shape[::-1])
     zoom = np.exp(rng.uniform(-1.2, -0.3) if rng.random() < 0.25 else rng.uniform(-0.4, 0.35))
+    zoom **= variety
     centre, room = rng.uniform(0, full), np.zeros(2)
     if len(sample.boxes):
         lengths = geometry.sizes(sample.boxes).max(1)
@@ -187,7 +200,7 @@ def _crop(rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> t
             room = (out / zoom - 0.7 * geometry.sizes(box)).clip(0) / 2
     else:
         zoom = max(zoom, (out / full).max() * 1.1)
-    zooms = zoom * np.exp(rng.uniform(-0.12, 0.12, 2))
+    zooms = zoom * np.exp(variety * rng.uniform(-0.12, 0.12, 2))
     span = np.minimum((out / zooms).round(), full).astype(int)
     start = np.clip(centre + rng.uniform(-room, room) - span / 2, 0, full - span).astype(int)
     filled = np.where(span < full, out, np.minimum((span * zooms).round(), out)).astype(int)
@@ -216,7 +229,7 @@ def _with_simulated_ships(rng: np.random.Generator, sea: NDArray) -> Sample:
         if any(np.hypot(x - o.x, y - o.y) < 0.7 * (length + o.length_px) + 6 for o in ships):
             continue
         ships.append(ship)
-        for _ in range(rng.choice(3, p=[0.5, 0.4, 0.1]) if length > 14 else 0):
+        for _ in range(rng.choice(3, p=[0.4, 0.5, 0.1]) if length > 14 else 0):
             ships.append(ships[-1].alongside(rng.uniform(1.5, 6)))
     for ship in ships:
         add_ship(sea, ship, rng, sea_level=1.0)

@@ -112,8 +112,13 @@ def _voc_sample(path: Path, image: NDArray) -> Sample:
         ]
     except (OSError, ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path}: bad VOC label: {error}") from error
-    sample = _sample(path, image, np.reshape(boxes, (-1, 4)), np.reshape(corners, (-1, 4, 2)))
-    return replace(sample, outlines=tuple(outlines)) if all(map(len, outlines)) else sample
+    # VOC labels number pixels, whose centres lie half a pixel on in our coordinates.
+    sample = _sample(
+        path, image, np.reshape(boxes, (-1, 4)) + 0.5, np.reshape(corners, (-1, 4, 2)) + 0.5
+    )
+    if not all(map(len, outlines)):
+        return sample
+    return replace(sample, outlines=tuple(outline + 0.5 for outline in outlines))
 
 
 def _read_yolo(images: Path, labels: Path) -> list[Sample]:

@@ -60,7 +60,7 @@ class Radiometry:
             ratio = _level_like(np.sqrt((ratio**2 - rng.uniform(0.2, 0.9)).clip(0)), ratio)
         elif choice < 0.38:  # An 8-bit stretch that saturates.
             ratio = np.minimum(ratio, rng.uniform(2.5, 10))
-        elif choice < 0.46 and plain:
+        elif choice < 0.52 and plain:
             ratio = _percentile_stretch(rng, ratio)
         return ratio * np.float32(np.exp(rng.normal(0, 0.17)))
 

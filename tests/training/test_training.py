@@ -23,7 +23,7 @@ activation = "relu"
 attention = "coordinate"
 neck = "bifpn"
 [training]
-steps = 260
+steps = 400
 batch_px = 73728
 crop_px = [96]
 learning_rate = 0.01
@@ -39,7 +39,9 @@ def voc(tmp_path):
         ships = scatter_ships(4, 192, 192, seed, length_px=(12, 34))
         cv2.imwrite(str(root / f"JPEGImages/{seed}.png"), Simulation(192, 192, ships, seed).image())
         box = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
-        objects = [f"<object><bndbox>{box.format(*ship.box)}</bndbox></object>" for ship in ships]
+        objects = [
+            f"<object><bndbox>{box.format(*ship.box - 0.5)}</bndbox></object>" for ship in ships
+        ]
         (root / f"Annotations/{seed}.xml").write_text(
             f"<annotation>{''.join(objects)}</annotation>"
         )
