@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from geoship.detect.backend import Backend
 from geoship.detect.decode import decode
-from geoship.detect.suppress import vote
+from geoship.detect.suppress import vote, without_astride
 
 
 @dataclass(frozen=True)
@@ -32,4 +32,6 @@ class Detector:
                 # Anchors that score under the threshold still help to place a box.
                 decoded = decode(maps, self.anchors, self.least_score / 2)
                 found.update(zip(batch, decoded, strict=True))
-        return [vote(found[index], self.least_score) for index in range(len(chips))]
+        return [
+            without_astride(vote(found[index], self.least_score)) for index in range(len(chips))
+        ]

@@ -42,7 +42,8 @@ def passes(statistics: NDArray, level: NDArray, is_picture: bool) -> NDArray:
     means, *peaks = statistics
     # A cell's own mean follows the wind, but a large ship must not raise its own bar far.
     background = means.clip(0.5 * level, 1.6 * level)
-    passed = (peaks[1] >= SATURATED_BYTE) & is_picture
+    # Where a picture's sea is so bright that no contrast fits above it, nothing can be ruled out.
+    passed = (np.maximum(peaks[1], SURE_CONTRASTS[2] * level) >= SATURATED_BYTE) & is_picture
     for peak, factor, least, sure in zip(
         peaks, EXCESS_FACTORS, LEAST_EXCESS, SURE_CONTRASTS, strict=True
     ):

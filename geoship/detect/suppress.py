@@ -17,6 +17,7 @@ VOTING_IOU = 0.65
 ABREAST_WIDTHS, BLUR_PX = 0.65, 2.0
 NESTED_SHARE = 0.8
 SAME_HULL_OVERLAP = 0.6
+ASTRIDE_SCORE = 0.85
 
 
 def overlap(best: NDArray, others: NDArray) -> NDArray:
@@ -109,3 +110,18 @@ def vote(boxes: NDArray, least_score: float) -> NDArray:
         angle = np.angle(weights @ np.exp(2j * boxes[near, HULL][:, 2])) / 2 % np.pi
         merged.append([*mean[BOX], boxes[index, SCORE], *mean[HULL][:2], angle])
     return np.reshape(merged, (-1, boxes.shape[1]))
+
+
+def without_astride(boxes: NDArray) -> NDArray:
+    """Drop each box that lies across two ships abreast, which score nearly as well as it does.
+
+    Ships about one stride apart share the cell between them, and its box would suppress both.
+    """
+    neighbours = Neighbours(boxes)
+    kept = np.ones(len(boxes), bool)
+    for index, box in enumerate(boxes):
+        near = boxes[neighbours.of(index)]
+        if len(near) > 2:
+            twins = near[(overlap(box, near) > 0.5) & (near[:, SCORE] > ASTRIDE_SCORE * box[SCORE])]
+            kept[index] = all(overlap(twin, twins).all() for twin in twins)
+    return boxes[kept]

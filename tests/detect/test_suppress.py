@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from geoship.detect import boxes as geometry
 from geoship.detect import suppress
 from geoship.detect.stitch import corners_of, in_core, stitch
-from geoship.detect.suppress import decay, overlap, soft_nms, vote
+from geoship.detect.suppress import decay, overlap, soft_nms, vote, without_astride
 from geoship.detect.tiling import Window, split
 from tests.helpers import assert_same_points
 
@@ -52,6 +52,12 @@ def test_slanted_neighbours_stay_but_no_part_of_one_and_no_box_astride_both():
     boxes[:, 7] = np.pi / 4
     assert geometry.iou(boxes[0], boxes[1]) > 0.6
     assert soft_nms(boxes, 0.4)[:, 4].tolist() == [0.9, 0.8]
+
+
+def test_box_astride_two_ships_goes_even_with_the_best_score():
+    pair = [(0, 0, 28, 7, 0.7), (0, 8, 28, 15, 0.68)]
+    assert without_astride(rows((0, 4, 28, 11, 0.75), *pair))[:, 4].tolist() == [0.7, 0.68]
+    assert len(without_astride(rows((0, 16, 28, 23, 0.75), *pair))) == 3
 
 
 def test_comparisons_grow_linearly(monkeypatch):
