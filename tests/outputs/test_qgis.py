@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,7 @@ import pytest
 import rasterio
 
 import geoship
-from tests.helpers import SHIPS, assert_same_points, write_safe, write_tiff
+from tests.helpers import SHIPS, assert_same_points, sea, write_safe, write_tiff
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 
@@ -39,7 +40,9 @@ def blobs(mask):
 @pytest.mark.parametrize("name", ["ships.gpkg", "ships.geojson"])
 def test_style_applies_and_symbols_lie_on_the_ships(name, qgis, tmp_path):
     # A raw product, whose rows run northward, so that a quicklook must really be warped.
-    product = write_safe(tmp_path, name="<b>&x")
+    # Only an echo of over 20 px has a direction to compare with.
+    long = [replace(ship, length_px=max(ship.length_px, 24)) for ship in SHIPS]
+    product = write_safe(tmp_path, {"vh": sea(ships=long)}, name="<b>&x")
     output, look, picture = tmp_path / name, tmp_path / "look.tif", tmp_path / "map.png"
     geoship.scan(product, output=output, quicklook=look)
     is_gpkg = name.endswith("gpkg")
