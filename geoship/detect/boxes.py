@@ -11,10 +11,6 @@ HULL = slice(5, 8)
 COLUMNS = 8
 
 
-def no_boxes() -> NDArray:
-    return np.empty((0, COLUMNS))
-
-
 def centres(boxes: NDArray) -> NDArray:
     return (boxes[..., :2] + boxes[..., 2:4]) / 2
 

@@ -12,6 +12,7 @@ from rasterio.enums import ColorInterp
 from rasterio.io import DatasetReader
 from rasterio.windows import Window as GdalWindow
 
+from geoship.detect.clutter import STRETCH_DB
 from geoship.detect.tiling import Window
 from geoship.errors import InputError, NotASceneError
 from geoship.products import names
@@ -22,8 +23,6 @@ from geoship.products.stream import stream_reader
 from geoship.products.units import blocks_of, guess_units, is_speckled, units_named
 
 PATCH_PX = 64
-BYTE_RANGE_DB = 25.0
-"""The range that an 8-bit stretch of decibels is taken to span."""
 _NOT_RADAR = re.compile(r"angle|incidence|mask|alpha|elevation|\bdem\b|shadow", re.IGNORECASE)
 
 
@@ -196,7 +195,7 @@ def _with_units(
         guess, why = named, "the band's metadata says so"
     scale = raster.scale
     if guess == "db" and whole and raster.dtype == "uint8":
-        scale = BYTE_RANGE_DB / 255
+        scale = STRETCH_DB / 255
     elif guess == "db" and whole and len(blocks):  # Tenths or hundredths, with no scale tag.
         scale = 10.0 ** -np.ceil(np.log10(max(abs(np.median(blocks)) / 45, 1)))
     return dataclasses.replace(raster, units=guess, scale=float(scale)), why

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geoship.detect.boxes import sizes
+from geoship.detect.clutter import STRETCH_DB
 from geoship.errors import InputError
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
-STRETCH_DB = 25.0
-"""The range that an 8-bit image in decibels is taken to span."""
 
 
 @dataclass(frozen=True)
