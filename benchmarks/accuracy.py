@@ -17,7 +17,7 @@ backend = load_backend(model, "cpu", cores())
 
 
 def detect(samples: list[Sample]) -> list[np.ndarray]:
-    found = detect_in(samples, backend, model.anchors)
+    found = detect_in(samples, backend, model)
     return [boxes[boxes[:, SCORE] >= model.confidence] for boxes in found]
 
 

@@ -9,7 +9,8 @@ from geoship.cli.shared import DEVICES, SUPPRESSIONS, print_facts
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="shipped weights, or the output of train")
-    add("--data", metavar="DIR", required=True, help="a data set in the VOC or YOLO layout")
+    add("--data", metavar="DIR", required=True, help="a data set in the VOC, YOLO or COCO layout")
+    add("-o", "--output", metavar="DIR", help="for a precision-recall plot and the worst errors")
     add("--split", metavar="NAME", help="default: test, or val if there is no test")
     add("--confidence", type=float, metavar="X", help="for precision, recall and F1")
     add("--nms", choices=SUPPRESSIONS, default="linear")

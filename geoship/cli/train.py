@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     many: dict[str, Any] = {"metavar": "PATH", "nargs": "+", "action": "extend", "default": []}
     add("recipe", metavar="RECIPE", help="a name from `geoship models`, or a TOML file")
-    add_data_option(parser, "data sets in the VOC or YOLO layout")
+    add_data_option(parser, "data sets in the VOC, YOLO or COCO layout")
     add("-o", "--output", metavar="DIR", required=True, help="a run that is there resumes")
     add("--background", **many, help="images without ships, or folders of them")
     add("--background-db", **many, help="the same, as 8-bit stretches of decibels")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-STRIDES = (8, 16, 32)
 ANCHORS_PER_CELL = 3
 OUTPUTS = 9
 """Logits per anchor: x, y, width, height, score, and four for the hull."""
+PLAIN_OUTPUTS = 6
+"""Without a hull. The last is YOLOv5's class, which is idle where there is only one."""
 SCORE_LOGIT = 4
 MAX_GROWTH = 4.0
 """A box is at most this many times as wide or high as its anchor."""
@@ -28,16 +29,20 @@ def decode_hull(unit: Any) -> tuple[Any, Any]:
     return 1.5 * unit[:, 5:7], 4 * unit[:, 7:9] - 2
 
 
-def decode(maps: Sequence[NDArray], anchors: NDArray, least_score: float) -> list[NDArray]:
-    """Each chip's detections from one map (chips, 3 x 9, rows, columns) per stride."""
+def decode(
+    maps: Sequence[NDArray], anchors: NDArray, strides: Sequence[int], least_score: float
+) -> list[NDArray]:
+    """Each chip's detections from one map (chips, 3 x outputs, rows, columns) per stride."""
     least = np.clip(least_score, 1e-3, 1 - 1e-9)
     found, owners = [], []
-    for raw, stride, shapes in zip(maps, STRIDES, anchors, strict=True):
-        logits = raw.reshape(len(raw), ANCHORS_PER_CELL, OUTPUTS, *raw.shape[2:])
+    for raw, stride, shapes in zip(maps, strides, anchors, strict=True):
+        logits = raw.reshape(len(raw), ANCHORS_PER_CELL, -1, *raw.shape[2:])
         chip, anchor, row, col = np.nonzero(logits[:, :, SCORE_LOGIT] > np.log(least / (1 - least)))
         unit = 0.5 + 0.5 * np.tanh(logits[chip, anchor, :, row, col].astype(float) / 2)
         centre, size = decode_box(unit, np.stack([col, row], -1), shapes[anchor], stride)
-        sides, doubled = decode_hull(unit)
+        sides, doubled = decode_hull(
+            unit if unit.shape[1] == OUTPUTS else np.full((len(unit), OUTPUTS), np.nan)
+        )
         found.append(
             np.column_stack(
                 [

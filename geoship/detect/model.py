@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from geoship.detect.decode import ANCHORS_PER_CELL
 from geoship.errors import InputError, UsageError
 from geoship.recipe import Recipe
 from geoship.settings import build, read_toml
@@ -36,7 +37,7 @@ class Model:
 
     @property
     def anchors(self) -> NDArray:
-        return np.reshape(self.anchor_sizes, (3, -1, 2))
+        return np.reshape(self.anchor_sizes, (-1, ANCHORS_PER_CELL, 2))
 
     @property
     def exported(self) -> Path:

@@ -29,7 +29,9 @@ def in_core(boxes: NDArray, core: Window) -> NDArray:
     return ((middle >= limits[:2] - slack) & (middle <= limits[2:] + slack)).all(1)
 
 
-def stitch(boxes: NDArray, chips: NDArray, least_score: float, method: Method) -> NDArray:
+def stitch(
+    boxes: NDArray, chips: NDArray, least_score: float, method: Method, above: float
+) -> NDArray:
     """One row per ship. Row i of `chips` has the corners of the chip that saw box i.
 
     Columns after the detection's own are carried along.
@@ -44,7 +46,7 @@ def stitch(boxes: NDArray, chips: NDArray, least_score: float, method: Method) -
             boxes[best, BOX], boxes[best, SCORE] = whole, boxes[members, SCORE].max()
             cut[best] = False
         boxes[members[cut[members]], SCORE] = 0
-    return soft_nms(boxes, least_score, method)
+    return soft_nms(boxes, least_score, method, above)
 
 
 def _views_of_cut_objects(boxes: NDArray, chips: NDArray, cut: NDArray) -> list[NDArray]:

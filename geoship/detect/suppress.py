@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from geoship.detect.boxes import BOX, HULL, SCORE, areas, centres, intersection, iou, sizes
 
 Method = Literal["linear", "gaussian", "hard"]
-IOU_THRESHOLD = 0.3
 GAUSSIAN_SIGMA = 0.3
 VOTING_IOU = 0.65
 ABREAST_WIDTHS, BLUR_PX = 0.65, 2.0
@@ -38,11 +37,11 @@ def overlap(best: NDArray, others: NDArray) -> NDArray:
     return np.where(abreast, 0, np.maximum(plain, SAME_HULL_OVERLAP * (nested | astride)))
 
 
-def decay(amount: NDArray, method: Method) -> NDArray:
+def decay(amount: NDArray, method: Method, above: float) -> NDArray:
     """The factor on a box's score when a better box overlaps it by this much."""
     if method == "gaussian":
         return np.exp(-(amount**2) / GAUSSIAN_SIGMA)
-    return np.where(amount > IOU_THRESHOLD, 1 - amount if method == "linear" else 0, 1.0)
+    return np.where(amount > above, 1 - amount if method == "linear" else 0, 1.0)
 
 
 class Neighbours:
@@ -64,8 +63,11 @@ class Neighbours:
         return np.array(sorted({near for key in self._keys(index) for near in self.buckets[key]}))
 
 
-def soft_nms(boxes: NDArray, least_score: float, method: Method = "linear") -> NDArray:
-    """Keep boxes from the best down, each lowering the scores of those that it overlaps."""
+def soft_nms(boxes: NDArray, least_score: float, method: Method, above: float) -> NDArray:
+    """Keep boxes from the best down, each lowering the scores of those that it overlaps.
+
+    The linear and hard methods leave alone an overlap that isn't `above` this much.
+    """
     boxes = boxes[boxes[:, SCORE] >= least_score]
     scores = boxes[:, SCORE]
     neighbours = Neighbours(boxes)
@@ -85,7 +87,7 @@ def soft_nms(boxes: NDArray, least_score: float, method: Method = "linear") -> N
         near = neighbours.of(index)
         near = near[waiting[near]]
         if len(near):
-            scores[near] *= decay(overlap(boxes[index], boxes[near]), method)
+            scores[near] *= decay(overlap(boxes[index], boxes[near]), method, above)
     return boxes[kept]
 
 

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from geoship.detect.model import Model
-from geoship.network.yolo import Yolo
+from geoship.network.families import build_network
+from geoship.network.network import Network
 
 
-def load_network(model: Model) -> Yolo:
-    network = Yolo(model.recipe.network)
+def load_network(model: Model) -> Network:
+    network = build_network(model.recipe.network)
     network.load_state_dict(load_file(model.weights))
     return network.eval()
 

@@ -1,46 +1,31 @@
-"""Assign ships to anchors, and score the network's outputs against them."""
+"""Score the network's outputs against the labelled ships."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from geoship.detect import decode
+from geoship.network.assignment import assign
 from geoship.network.box_losses import BOX_LOSSES, iou
+from geoship.recipe import Recipe
 
 BOX_WEIGHT, SCORE_WEIGHT, HULL_WEIGHT = 1.5, 3.5, 0.4
+FOCAL_EXPONENTS = {"quality": 2, "focal": 3}
 
 
-def assign(ships: Tensor, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """YOLOv5's rule: every anchor of a like size, in the three cells nearest the centre.
-
-    `ships` has rows of chip, x, y, width, height; `anchors` is (9, 2). Returns, for each
-    pair, the ship's index, the anchor's index and the cell (column, row).
-    """
-    ratio = ships[:, None, 3:5] / anchors
-    misfit = torch.maximum(ratio, 1 / ratio).amax(-1)
-    fits = (misfit < 0.75 * decode.MAX_GROWTH) | (misfit == misfit.amin(1, keepdim=True))
-    ship, anchor = fits.nonzero(as_tuple=True)
-    stride = anchors.new_tensor(decode.STRIDES)[anchor // decode.ANCHORS_PER_CELL]
-    position = ships[ship, 1:3] / stride[:, None]
-    home = position.floor().long()
-    toward = torch.where(position - home < 0.5, -1, 1)
-    steps = home.new_tensor([[[0, 0]], [[1, 0]], [[0, 1]]])
-    return ship.repeat(3), anchor.repeat(3), (home + steps * toward).reshape(-1, 2)
-
-
-def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, box_loss: str) -> Tensor:
+def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, recipe: Recipe) -> Tensor:
     """The box, score and hull terms, each per assigned anchor.
 
     `ships` has rows of chip, x, y, width, height, hull length, hull width and angle; the
-    hull is NaN where it is unknown. The score learns the box's IoU by quality focal loss
-    (Li et al. 2020), so that it ranks well-placed boxes first.
+    hull is NaN where it is unknown. By quality focal loss (Li et al. 2020) the score learns
+    the box's IoU, so that it ranks well-placed boxes first.
     """
-    per_cell = decode.ANCHORS_PER_CELL
-    logits = torch.cat(
-        [raw.float().permute(0, 2, 3, 1).reshape(-1, decode.OUTPUTS) for raw in maps]
-    )
+    per_cell, training = decode.ANCHORS_PER_CELL, recipe.training
+    outputs = maps[0].shape[1] // per_cell
+    logits = torch.cat([raw.float().permute(0, 2, 3, 1).reshape(-1, outputs) for raw in maps])
     anchors = anchors.reshape(-1, 2)
-    ship, anchor, cell = assign(ships, anchors)
+    strides = anchors.new_tensor(recipe.network.strides).repeat_interleave(per_cell)[:, None]
+    ship, anchor, cell = assign(ships, anchors, strides, training.assignment)
     level = anchor // per_cell
     grid = cell.new_tensor([(raw.shape[3], raw.shape[2]) for raw in maps])
     slots = grid.prod(1) * len(maps[0]) * per_cell
@@ -55,25 +40,29 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, box_loss:
     )
 
     unit = logits[slot].sigmoid()
-    stride = anchors.new_tensor(decode.STRIDES)[anchor // per_cell, None]
-    predicted = decode.decode_box(unit, cell, anchors[anchor], stride)
+    predicted = decode.decode_box(unit, cell, anchors[anchor], strides[anchor])
     wanted = (truth[:, 1:3], truth[:, 3:5])
     quality = iou(predicted, wanted).detach()
     nothing = torch.zeros_like(logits[:, 0])
     # An anchor that two ships claim serves the one that it already fits better.
     serves = quality >= nothing.scatter_reduce(0, slot, quality, "amax")[slot]
-    quality = quality * _decisiveness(predicted[0].detach(), ship[inside], ships)
+    if training.score_loss == "quality":
+        quality = quality * _decisiveness(predicted[0].detach(), ship[inside], ships)
+    else:
+        quality = torch.ones_like(quality)
     target = nothing.scatter_reduce(0, slot[serves], quality[serves], "amax")
-    count = serves.sum().clamp(min=16)
 
-    score = logits[:, decode.SCORE_LOGIT]
-    entropy = functional.binary_cross_entropy_with_logits(score, target, reduction="none")
-    terms = [
-        BOX_WEIGHT * BOX_LOSSES[box_loss](predicted, wanted)[serves].sum(),
-        SCORE_WEIGHT * (entropy * (score.sigmoid() - target).square()).sum(),
-        HULL_WEIGHT * _hull_loss(unit[serves], truth[serves]),
-    ]
-    return torch.stack(terms) / count
+    score = focal_loss(logits[:, decode.SCORE_LOGIT], target, FOCAL_EXPONENTS[training.score_loss])
+    hull = _hull_loss(unit[serves], truth[serves]) if recipe.network.hulls else score.new_zeros(())
+    box = BOX_LOSSES[training.box_loss](predicted, wanted)[serves].sum()
+    terms = torch.stack([BOX_WEIGHT * box, SCORE_WEIGHT * score, HULL_WEIGHT * hull])
+    return terms / serves.sum().clamp(min=16)
+
+
+def focal_loss(logits: Tensor, target: Tensor, exponent: int) -> Tensor:
+    """Cross-entropy, weighted by a power of the error (Lin et al. 2017), and summed."""
+    entropy = functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    return (entropy * (logits.sigmoid() - target).abs() ** exponent).sum()
 
 
 def _decisiveness(centres: Tensor, ship: Tensor, ships: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from geoship import __version__
 from geoship.detect.clutter import CELL_PX, cell_fill
+from geoship.detect.model import Model
 from geoship.detect.stitch import stitch
 from geoship.detect.tiling import Window, split, trimmed
 from geoship.pipeline import vet
@@ -49,7 +50,7 @@ def parts_of(job: Job, wanted: NDArray) -> list[Window]:
     return [part for part in (trimmed(wanted, whole) for whole in parts) if part]
 
 
-def scan_scene(job: Job, around: Surroundings, compute: Compute, with_hulls: bool) -> SceneResult:
+def scan_scene(job: Job, around: Surroundings, compute: Compute, model: Model) -> SceneResult:
     scene, grid, options = job.scene, job.grid, job.options
     asked, inland, shore = around.cell_masks(grid)
     wanted, graph = asked & ~inland, {}
@@ -90,13 +91,13 @@ def scan_scene(job: Job, around: Surroundings, compute: Compute, with_hulls: boo
         round(cell_km2 * sum(part.scanned_cells for part in findings), 1),
         round(cell_km2 * float(fill[asked & inland].sum()), 1),
         settings,
-        _detections(job, around, findings, with_hulls),
+        _detections(job, around, findings, model),
         overview,
     )
 
 
 def _detections(
-    job: Job, around: Surroundings, findings: list[Findings], with_hulls: bool
+    job: Job, around: Surroundings, findings: list[Findings], model: Model
 ) -> list[Detection]:
     seen = [box for part in findings for box in part.boxes]
     if not seen:
@@ -104,10 +105,10 @@ def _detections(
     chips = np.array([chip for part in findings for chip in part.chips])
     pictures = [picture for part in findings for picture in part.pictures]
     numbered = np.column_stack([seen, np.arange(len(seen))])
-    boxes = stitch(numbered, chips, job.confidence, job.options.nms)
+    boxes = stitch(numbered, chips, job.confidence, job.options.nms, model.recipe.nms_iou)
     boxes = boxes[np.lexsort((boxes[:, 0], boxes[:, 1]))]
 
-    columns, outlines = measure(job.scene, boxes, job.grid.source_px, with_hulls)
+    columns, outlines = measure(job.scene, boxes, job.grid.source_px, model.measures_hulls)
     points = around.plane.project(np.column_stack([columns["lon"], columns["lat"]]))
     shore_m = vet.shore_distance_m(around, points)
     columns["shore_m"] = shore_m.clip(0)
@@ -117,7 +118,7 @@ def _detections(
     return [
         Detection(
             rows[index],
-            outlines[index] if with_hulls else None,
+            outlines[index] if model.measures_hulls else None,
             pictures[int(boxes[index, -1])] if pictures else None,
             reasons[index],
         )

@@ -53,8 +53,7 @@ class Scanner:
             report if self.scheduler.is_local else None,
         )
         around = Surroundings(scene, self.geography)
-        compute, with_hulls = self.scheduler.compute, self.model.measures_hulls
-        return self.threads.submit(scan_scene, job, around, compute, with_hulls)
+        return self.threads.submit(scan_scene, job, around, self.scheduler.compute, self.model)
 
 
 @contextmanager

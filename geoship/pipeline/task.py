@@ -109,7 +109,7 @@ def _detector(job: Job) -> Detector:
         backend = load_backend(model, job.options.device, job.threads)
     except GeoshipError as error:  # A worker's set-up is no fault of the scene's.
         raise GeoshipError(str(error)) from error
-    return Detector(backend, model.anchors, job.confidence)
+    return Detector(backend, model, job.confidence)
 
 
 class _Row:

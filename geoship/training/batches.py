@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geoship.detect import boxes as geometry
-from geoship.detect.clutter import contrast, to_grey
+from geoship.detect.clutter import contrast, pad_to_cells, to_grey
 from geoship.recipe import TrainingRecipe
 from geoship.simulate.ships import Ship, add_ship
 from geoship.training.datasets import Sample
@@ -17,8 +17,9 @@ from geoship.training.radiometry import Radiometry
 LEAST_VISIBLE = 0.3
 """A ship with less than this share of its box in view isn't labelled."""
 LEAST_LENGTH_PX = 5
-CLOSING_FROM, CLOSING_UNALTERED = 0.8, 0.55
-"""A run ends without mosaics, and with this share of its crops much as a scan shows them."""
+CLOSING_FROM, CLOSING_ALTERED = 0.8, 0.45
+"""A run ends without mosaics, and with this part of its usual share of altered pieces."""
+LETTERBOX_PX = 640
 TWINNED = 0.15
 ROTATED = 0.35
 """How often an image is turned by any angle. Only outlines give tight boxes after that."""
@@ -49,8 +50,10 @@ class Batches:
         self.radiometry = Radiometry(seed)
 
     def __getitem__(self, step: int) -> tuple[NDArray, NDArray]:
-        """Grey chips (n, 1, side, side), and rows of chip, x, y, width, height and hull."""
+        """Grey chips (n, 1, rows, columns), and rows of chip, x, y, width, height and hull."""
         rng = np.random.default_rng([self.seed, step])
+        if rng.random() < self.recipe.letterbox:
+            return self._letterboxed(rng)
         side = int(rng.choice(self.recipe.crop_px))
         chips = np.zeros((max(round(self.recipe.batch_px / side**2), 2), 1, side, side), np.uint8)
         closing = step >= CLOSING_FROM * self.recipe.steps
@@ -59,7 +62,7 @@ class Batches:
             for left, top, right, bottom in _layout(
                 rng, side, 0 if closing else self.recipe.mosaic
             ):
-                altered = not (closing and rng.random() < CLOSING_UNALTERED)
+                altered = rng.random() < self.recipe.altered * (CLOSING_ALTERED if closing else 1)
                 piece = self._piece(rng, (bottom - top, right - left), altered)
                 labels = _labels(piece, index, left, top)
                 plain = bool((labels[:, 3:5].max(1) >= 14).all())
@@ -70,6 +73,24 @@ class Batches:
                 ships.append(labels)
         return chips, np.concatenate(ships, dtype=np.float32)
 
+    def _letterboxed(self, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+        """Whole images, shrunk to fit where they must be, with the least padding they allow."""
+        count = max(round(2 * self.recipe.batch_px / LETTERBOX_PX**2), 2)
+        turned = rng.random() < 0.5
+        pieces = []
+        for _ in range(count):
+            mirror, flip = rng.random(2) < 0.5
+            pieces.append(_reoriented(_fitted(self._drawn(rng)), mirror, flip, turned))
+        shape = np.max([pad_to_cells(piece.image).shape for piece in pieces], 0)
+        chips = np.zeros((count, 1, *shape), np.uint8)
+        for chip, piece in zip(chips[:, 0], pieces, strict=True):
+            chip[: len(piece.image), : piece.image.shape[1]] = to_grey(piece.image)
+        ships = [_labels(piece, index, 0, 0) for index, piece in enumerate(pieces)]
+        return chips, np.concatenate(ships, dtype=np.float32)
+
+    def _drawn(self, rng: np.random.Generator) -> Sample:
+        return self.labelled[np.searchsorted(self.cumulative, rng.random())]
+
     def _piece(self, rng: np.random.Generator, shape: tuple[int, int], altered: bool) -> Sample:
         turned = rng.random() < 0.5
         shape = (shape[1], shape[0]) if turned else shape
@@ -79,7 +100,7 @@ class Batches:
         elif choice < self.recipe.simulated + self.recipe.background:
             piece = Sample(self._background(rng, shape, sea_only=False))
         else:
-            sample = self.labelled[np.searchsorted(self.cumulative, rng.random())]
+            sample = self._drawn(rng)
             piece = (
                 self._altered(rng, sample, shape) if altered else _crop(rng, sample, shape, 0.25)[0]
             )
@@ -174,6 +195,12 @@ def _rotated(sample: Sample, angle_deg: float) -> Sample:
 
     boxes = [[*points.min(0), *points.max(0)] for points in map(moved, sample.outlines)]
     return Sample(image, np.array(boxes), moved(sample.corners))
+
+
+def _fitted(sample: Sample) -> Sample:
+    zoom = min(LETTERBOX_PX / max(sample.image.shape), 1)
+    image = cv2.resize(sample.image.astype(np.float32), None, None, zoom, zoom, cv2.INTER_AREA)
+    return Sample(image, sample.boxes * zoom, sample.corners * zoom)
 
 
 def _half_plane(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:

@@ -9,26 +9,26 @@ from geoship.detect.backend import Backend, Device, load_backend, require_torch,
 from geoship.detect.boxes import BOX
 from geoship.detect.clutter import contrast, pad_to_cells, to_grey
 from geoship.detect.detector import Detector
-from geoship.detect.model import open_model
+from geoship.detect.model import Model, open_model
 from geoship.detect.suppress import Method, soft_nms
 from geoship.errors import InputError
 from geoship.machine import cores
 from geoship.training.datasets import Sample, read_split
-from geoship.training.metrics import Metrics, measure
+from geoship.training.metrics import MOST_PER_IMAGE, Metrics, measure
 
 LEAST_SCORE = 0.02
 
 
 def detect_in(
-    samples: Sequence[Sample], backend: Backend, anchors: NDArray, method: Method = "linear"
+    samples: Sequence[Sample], backend: Backend, model: Model, method: Method = "linear"
 ) -> list[NDArray]:
     """The detections in each image, which is taken whole and at its own size."""
-    detector = Detector(backend, anchors, LEAST_SCORE)
+    detector = Detector(backend, model, LEAST_SCORE, most_boxes=2 * MOST_PER_IMAGE)
     found = []
     for sample in samples:
         (boxes,) = detector([to_grey(pad_to_cells(contrast(sample.image)))])
         boxes[:, BOX] = boxes[:, BOX].clip(0, sample.image.shape[::-1] * 2)
-        found.append(soft_nms(boxes, LEAST_SCORE, method))
+        found.append(soft_nms(boxes, LEAST_SCORE, method, model.recipe.nms_iou))
     return found
 
 
@@ -41,8 +41,12 @@ def evaluate(
     float_weights: bool = False,
     confidence: float | None = None,
     nms: Method = "linear",
+    output: str | Path | None = None,
 ) -> Metrics:
-    """Score a model on a split of a data set: by default `test`, or `val` if there is none."""
+    """Score a model on a split of a data set: by default `test`, or `val` if there is none.
+
+    The folder `output` gets a precision-recall plot and a sheet of the worst errors.
+    """
     opened = open_model(model)
     splits = [split] if split else ["test", "val"]
     samples = next(filter(None, (read_split(Path(data), name) for name in splits)), None)
@@ -55,6 +59,13 @@ def evaluate(
         backend: Backend = TorchBackend(load_network(opened), resolve_device(device))
     else:
         backend = load_backend(opened, device, cores())
-    found = detect_in(samples, backend, opened.anchors, nms)
+    found = detect_in(samples, backend, opened, nms)
     threshold = opened.confidence if confidence is None else confidence
-    return measure(found, [sample.boxes for sample in samples], threshold)
+    metrics = measure(found, [sample.boxes for sample in samples], threshold)
+    if output is not None:
+        from geoship.training import plots
+
+        Path(output).mkdir(parents=True, exist_ok=True)
+        plots.plot_precision_recall(found, samples, metrics, Path(output, "precision-recall.png"))
+        plots.plot_errors(found, samples, metrics, Path(output, "errors.png"))
+    return metrics

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -63,8 +64,8 @@ def export_model(model: Model, batches: Batches) -> Path:
 
 
 def _float_nodes(path: Path) -> list[str]:
-    """The stem, which is faster in float, and the heads, whose logits need the precision."""
+    """The stem, which is faster in float, and the logits and positions that need its precision."""
     import onnx
 
     names = [node.name for node in onnx.load(path).graph.node]
-    return [name for name in names if name.startswith(("/Div", "/stem/", "/heads"))]
+    return [name for name in names if re.match(r"/Div|/stem/|/heads|.*/sampler/", name)]

@@ -24,8 +24,8 @@ class Metrics:
     confidence: float
 
 
-def _hits(found: NDArray, truth: NDArray) -> NDArray:
-    """Whether each detection, best first, claims a ship at each IoU level: (10, n)."""
+def hits_of(found: NDArray, truth: NDArray) -> tuple[NDArray, NDArray]:
+    """At each IoU level: which detections claim a ship, best first, and which ships stay free."""
     hits = np.zeros((len(IOU_LEVELS), len(found)), bool)
     overlaps = iou(found[:, None], truth[None])
     free = np.ones((len(IOU_LEVELS), len(truth)), bool)
@@ -33,22 +33,31 @@ def _hits(found: NDArray, truth: NDArray) -> NDArray:
         open_overlaps = overlaps[index] * free
         hit = hits[:, index] = open_overlaps.max(1) >= IOU_LEVELS
         free[hit, open_overlaps.argmax(1)[hit]] = False
-    return hits
+    return hits, free
+
+
+def best_of(found: NDArray) -> NDArray:
+    return found[np.argsort(-found[:, SCORE], kind="stable")[:MOST_PER_IMAGE]]
+
+
+def curves(detections: Sequence[NDArray], truths: Sequence[NDArray]) -> tuple[NDArray, ...]:
+    """All the scores (n,), falling, and the precision and recall (10, n) down to each."""
+    best = [best_of(found) for found in detections]
+    scores = np.concatenate([[], *(found[:, SCORE] for found in best)])
+    order = np.argsort(-scores, kind="stable")
+    hits = [hits_of(*pair)[0] for pair in zip(best, truths, strict=True)]
+    true = np.hstack([np.empty((len(IOU_LEVELS), 0)), *hits])[:, order].cumsum(1)
+    ships = max(sum(len(truth) for truth in truths), 1)
+    return scores[order], true / np.arange(1, len(scores) + 1), true / ships
 
 
 def measure(
     detections: Sequence[NDArray], truths: Sequence[NDArray], confidence: float | None = None
 ) -> Metrics:
     """Score each image's detections. Without a `confidence`, choose one by F1."""
-    best = [d[np.argsort(-d[:, SCORE], kind="stable")[:MOST_PER_IMAGE]] for d in detections]
-    scores = np.concatenate([[], *(found[:, SCORE] for found in best)])
+    scores, precision, recall = curves(detections, truths)
     if not len(scores):
         return Metrics(0, 0, 0, 0, 0, 0.5 if confidence is None else confidence)
-    order = np.argsort(-scores, kind="stable")
-    scores = scores[order]
-    true = np.hstack([_hits(*pair) for pair in zip(best, truths, strict=True)])[:, order].cumsum(1)
-    recall = true / max(sum(len(truth) for truth in truths), 1)
-    precision = true / np.arange(1, len(scores) + 1)
     envelope = np.pad(np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1], ((0, 0), (0, 1)))
     average = [
         curve[np.searchsorted(reached, np.linspace(0, 1, 101))].mean()

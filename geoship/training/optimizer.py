@@ -1,12 +1,12 @@
-"""Muon for the convolutions and AdamW for the rest, with their schedule."""
+"""The optimisers and the schedules of their learning rate."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from geoship.network.yolo import Yolo
 from geoship.recipe import TrainingRecipe
 
 
@@ -44,20 +44,31 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     return x
 
 
-def make_optimizers(network: Yolo, recipe: TrainingRecipe) -> list[torch.optim.Optimizer]:
+def make_optimizers(network: nn.Module, recipe: TrainingRecipe) -> list[torch.optim.Optimizer]:
+    """One optimiser for the hidden kernels, which decay, and one for all else."""
     kernels: list[nn.Parameter] = []
     others: list[nn.Parameter] = []
     for name, parameter in network.named_parameters():
-        hidden = parameter.ndim == 4 and not name.startswith(("stem", "heads"))
+        mixes_channels = parameter.ndim == 4 and min(parameter.shape[:2]) > 1
+        hidden = mixes_channels and not name.startswith(("stem", "heads"))
         (kernels if hidden else others).append(parameter)
-    return [
-        Muon(kernels, recipe.learning_rate, recipe.weight_decay),
-        torch.optim.AdamW(others, recipe.learning_rate, weight_decay=0, fused=True),
-    ]
+    rate, decay = recipe.learning_rate, recipe.weight_decay
+
+    def plain(parameters: list[nn.Parameter], decay: float) -> torch.optim.Optimizer:
+        if recipe.optimizer == "sgd":
+            return torch.optim.SGD(parameters, rate, 0.937, weight_decay=decay, nesterov=True)
+        return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
+
+    first = Muon(kernels, rate, decay) if recipe.optimizer == "muon" else plain(kernels, decay)
+    return [first, plain(others, 0)]
 
 
 def learning_rate(step: int, recipe: TrainingRecipe) -> float:
-    """A short rise, a plateau on which a run can be lengthened, then a fall over the last 60%."""
-    rise = (step + 1) / min(150, recipe.steps / 10)
-    fall = (recipe.steps - step) / (0.6 * recipe.steps)
-    return recipe.learning_rate * min(rise, 1, max(fall, 0.01))
+    """A short rise, then the recipe's fall. On the plateau a run can be lengthened unharmed."""
+    left = 1 - step / recipe.steps
+    fall = {
+        "plateau": max(left / 0.6, 0.01),
+        "cosine": 0.1 + 0.9 * math.sin(math.pi / 2 * left) ** 2,
+        "polynomial": left**0.9,
+    }[recipe.schedule]
+    return recipe.learning_rate * min((step + 1) / min(150, recipe.steps / 10), 1, fall)

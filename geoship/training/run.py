@@ -7,7 +7,7 @@ from pathlib import Path
 from geoship.detect.backend import Device, require_torch, resolve_device
 from geoship.detect.model import open_model, open_recipe
 from geoship.errors import InputError, UsageError
-from geoship.recipe import TrainingRecipe
+from geoship.recipe import Recipe, TrainingRecipe
 from geoship.training.batches import Batches
 from geoship.training.datasets import read_backgrounds, read_split
 
@@ -15,7 +15,7 @@ Paths = str | Path | Sequence[str | Path]
 
 
 def train(
-    recipe: str | Path,
+    recipe: str | Path | Recipe,
     data: Paths,
     output: str | Path,
     *,
@@ -31,7 +31,7 @@ def train(
     from geoship.training.export import export_model
     from geoship.training.trainer import Trainer
 
-    opened = open_recipe(recipe)
+    opened = recipe if isinstance(recipe, Recipe) else open_recipe(recipe)
     if steps is not None:
         opened = replace(opened, training=replace(opened.training, steps=steps))
     if seed < 0:

@@ -19,15 +19,16 @@ from geoship.detect.model import TRAINED_NAME, Model
 from geoship.detect.torch_backend import TorchBackend
 from geoship.errors import UsageError
 from geoship.files import replacing
+from geoship.network.families import build_network
 from geoship.network.loss import detection_loss
-from geoship.network.yolo import Yolo
 from geoship.recipe import Recipe
-from geoship.training.anchors import kmeans_anchors
+from geoship.training.anchors import default_boxes, kmeans_anchors
 from geoship.training.batches import Batches
 from geoship.training.datasets import Sample
 from geoship.training.evaluate import detect_in
 from geoship.training.metrics import measure
 from geoship.training.optimizer import learning_rate, make_optimizers
+from geoship.training.plots import plot_history
 
 log = logging.getLogger(__name__)
 CHECKPOINT_EVERY_S = 60
@@ -47,7 +48,7 @@ class Trainer:
         half = torch.float16 if device == "cuda" else torch.bfloat16
         self.autocast = torch.autocast(device, half, enabled=mixed)
         self.scaler = torch.amp.GradScaler(device, enabled=mixed and device == "cuda")
-        self.network = Yolo(recipe.network).to(device)
+        self.network = build_network(recipe.network).to(device)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = 1 - 1 / np.clip(recipe.training.steps / 50, 1, 1000)
         self.average = AveragedModel(
@@ -59,9 +60,15 @@ class Trainer:
         if self.checkpoint.exists():
             self._resume()
         else:
-            sizes = np.concatenate([batches[step][1][:, 3:5] for step in range(60)])
-            self.anchors = torch.tensor(kmeans_anchors(sizes), dtype=torch.float32, device=device)
+            self.anchors = torch.tensor(self._first_anchors(), dtype=torch.float32, device=device)
             self.step = 0
+
+    def _first_anchors(self) -> np.ndarray:
+        strides = self.recipe.network.strides
+        if self.recipe.training.anchors == "strides":
+            return default_boxes(strides)
+        sizes = np.concatenate([self.batches[step][1][:, 3:5] for step in range(60)])
+        return kmeans_anchors(sizes, len(strides))
 
     def run(self, validation: Sequence[Sample]) -> Model:
         """Train to the recipe's last step, and write the averaged weights."""
@@ -75,7 +82,7 @@ class Trainer:
         losses, saved_at = [], time.monotonic()
         for chips, ships in tqdm(loader, initial=self.step, total=steps, unit="step", disable=None):
             losses.append(self._learn(chips.to(self.device), ships.to(self.device)))
-            if self.step % max(steps // VALIDATIONS, 100) == 0 and self.step < steps:
+            if self.step % max(steps // VALIDATIONS, 300) == 0 and self.step < steps:
                 self._publish(validation, losses)
                 losses.clear()
             if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
@@ -87,7 +94,7 @@ class Trainer:
     def _learn(self, chips: torch.Tensor, ships: torch.Tensor) -> torch.Tensor:
         with self.autocast:
             maps = self.network(chips.float().contiguous(memory_format=torch.channels_last))
-        terms = detection_loss(maps, ships, self.anchors, self.recipe.training.box_loss)
+        terms = detection_loss(maps, ships, self.anchors, self.recipe)
         self.network.zero_grad()
         self.scaler.scale(terms.sum()).backward()
         for optimizer in self.optimizers:
@@ -129,8 +136,11 @@ class Trainer:
 
     def _publish(self, validation: Sequence[Sample], losses: list[torch.Tensor]) -> Model:
         """Validate the averaged weights, log the figures and write the model."""
-        network, anchors = self.average.module, self.anchors.cpu().numpy()
-        found = detect_in(validation, TorchBackend(network, self.device), anchors)
+        network = self.average.module
+        slanted = any(np.isfinite(sample.corners).any() for sample in self.batches.labelled)
+        anchors, hulls = tuple(self.anchors.ravel().tolist()), slanted and self.recipe.network.hulls
+        model = Model(self.folder / TRAINED_NAME, self.recipe, anchors, 0.5, hulls)
+        found = detect_in(validation, TorchBackend(network, self.device), model)
         metrics = measure(found, [sample.boxes for sample in validation])
         if losses:
             terms = torch.stack(losses).mean(0).tolist()
@@ -141,14 +151,9 @@ class Trainer:
                 if not file.tell():
                     writer.writeheader()
                 writer.writerow({"step": self.step} | row)
+            plot_history(self.folder / "history.csv", self.folder / "curves.png")
             log.info("step %d: loss %.3f, AP50 %.3f", self.step, sum(terms), metrics.ap50)
-        model = Model(
-            self.folder / TRAINED_NAME,
-            self.recipe,
-            tuple(anchors.ravel().tolist()),
-            round(metrics.confidence, 3),
-            any(np.isfinite(sample.corners).any() for sample in self.batches.labelled),
-        )
+        model = dataclasses.replace(model, confidence=round(metrics.confidence, 3))
         tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
         model.exported.unlink(missing_ok=True)  # It was made from earlier weights.
         with replacing(model.weights) as draft:

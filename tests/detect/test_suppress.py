@@ -29,9 +29,15 @@ def random_boxes(seed, count, side):
 )
 def test_decay_at_an_iou_of_six_tenths(method, second):
     kept = soft_nms(
-        rows((0, 0, 10, 10, 0.9), (0, 0, 10, 6, 0.8), (50, 0, 60, 9, 0.1)), 0.05, method
+        rows((0, 0, 10, 10, 0.9), (0, 0, 10, 6, 0.8), (50, 0, 60, 9, 0.1)), 0.05, method, 0.45
     )
     assert kept[:, 4] == pytest.approx([0.9, second, 0.1] if second else [0.9, 0.1])
+
+
+@pytest.mark.parametrize("above, second", [(0.3, 0.8 * 0.6), (0.45, 0.8)])
+def test_an_overlap_under_the_threshold_costs_nothing(above, second):
+    boxes = rows((0, 0, 14, 10, 0.9), (6, 0, 20, 10, 0.8))  # They share 8 of 20.
+    assert soft_nms(boxes, 0.05, "linear", above)[:, 4] == pytest.approx([0.9, second])
 
 
 @given(st.integers(0, 999), st.integers(0, 80), st.sampled_from(["linear", "gaussian", "hard"]))
@@ -41,8 +47,8 @@ def test_equals_the_quadratic_definition(seed, count, method):
     while len(waiting) and waiting[:, 4].max() >= 0.2:
         wanted.append(waiting[waiting[:, 4].argmax()].copy())
         waiting = np.delete(waiting, waiting[:, 4].argmax(), 0)
-        waiting[:, 4] *= decay(overlap(wanted[-1], waiting), method)
-    assert np.allclose(soft_nms(boxes, 0.2, method), np.reshape(wanted, (-1, 8)))
+        waiting[:, 4] *= decay(overlap(wanted[-1], waiting), method, 0.3)
+    assert np.allclose(soft_nms(boxes, 0.2, method, 0.3), np.reshape(wanted, (-1, 8)))
 
 
 def test_slanted_neighbours_stay_but_no_part_of_one_and_no_box_astride_both():
@@ -51,7 +57,7 @@ def test_slanted_neighbours_stay_but_no_part_of_one_and_no_box_astride_both():
     )
     boxes[:, 7] = np.pi / 4
     assert geometry.iou(boxes[0], boxes[1]) > 0.6
-    assert soft_nms(boxes, 0.4)[:, 4].tolist() == [0.9, 0.8]
+    assert soft_nms(boxes, 0.4, "linear", 0.3)[:, 4].tolist() == [0.9, 0.8]
 
 
 def test_box_astride_two_ships_goes_even_with_the_best_score():
@@ -63,9 +69,9 @@ def test_box_astride_two_ships_goes_even_with_the_best_score():
 def test_comparisons_grow_linearly(monkeypatch):
     compared = []
     monkeypatch.setattr(suppress, "overlap", lambda a, b: compared.append(len(b)) or overlap(a, b))
-    soft_nms(random_boxes(0, 500, 1000), 0.01)
+    soft_nms(random_boxes(0, 500, 1000), 0.01, "linear", 0.3)
     few = sum(compared)
-    soft_nms(random_boxes(0, 8000, 4000), 0.01)
+    soft_nms(random_boxes(0, 8000, 4000), 0.01, "linear", 0.3)
     assert sum(compared) - few < 16 * 1.5 * few
 
 
@@ -89,7 +95,7 @@ def test_each_ship_once_and_whole_wherever_the_seams_fall(x, y, core_px, length)
         view = view[(geometry.sizes(view).min(1) > 1) & in_core(view, core)]
         seen += list(view)
         chips += [chip] * len(view)
-    stitched = stitch(np.array(seen), np.array(chips), 0.5, "linear")
+    stitched = stitch(np.array(seen), np.array(chips), 0.5, "linear", 0.3)
     assert_same_points(geometry.centres(stitched), geometry.centres(ships), 0.05 * length)
     assert geometry.sizes(stitched)[:, 0] == pytest.approx(length, rel=0.1)
 

@@ -56,4 +56,4 @@ def test_precision_recall_and_the_best_threshold():
 def test_kmeans_finds_nine_clusters():
     centres = 4 * 1.5 ** np.arange(9)[:, None] * [1, 2]
     sizes = np.repeat(centres, 30, 0) * np.random.default_rng(0).uniform(0.97, 1.03, (270, 2))
-    assert kmeans_anchors(sizes).reshape(9, 2) == pytest.approx(centres, rel=0.02)
+    assert kmeans_anchors(sizes, 3).reshape(9, 2) == pytest.approx(centres, rel=0.02)

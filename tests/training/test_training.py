@@ -9,54 +9,25 @@ from safetensors.numpy import load_file
 import geoship
 from geoship.detect.backend import resolve_device
 from geoship.recipe import TrainingRecipe
-from geoship.simulate.scene import Simulation, scatter_ships
 from geoship.training.batches import Batches
-from geoship.training.datasets import Sample, read_split
+from geoship.training.datasets import Sample
+from geoship.training.optimizer import learning_rate, make_optimizers
+from geoship.training.plots import worst_mistakes
 from geoship.training.radiometry import Radiometry
 from geoship.training.trainer import Trainer
 from tests.helpers import assert_finds
-
-RECIPE = """
-[network]
-widths = [32, 64, 128, 128, 128]
-activation = "relu"
-attention = "coordinate"
-neck = "bifpn"
-[training]
-steps = 400
-batch_px = 73728
-crop_px = [96]
-learning_rate = 0.01
-"""
-
-
-@pytest.fixture
-def voc(tmp_path):
-    root = tmp_path / "voc"
-    for folder in ("Annotations", "JPEGImages", "ImageSets/Main"):
-        (root / folder).mkdir(parents=True)
-    for seed in range(16):
-        ships = scatter_ships(4, 192, 192, seed, length_px=(12, 34))
-        cv2.imwrite(str(root / f"JPEGImages/{seed}.png"), Simulation(192, 192, ships, seed).image())
-        box = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
-        objects = [
-            f"<object><bndbox>{box.format(*ship.box - 0.5)}</bndbox></object>" for ship in ships
-        ]
-        (root / f"Annotations/{seed}.xml").write_text(
-            f"<annotation>{''.join(objects)}</annotation>"
-        )
-    (root / "ImageSets/Main/train.txt").write_text("\r\n".join(map(str, range(16))), "utf-8-sig")
-    (root / "ImageSets/Main/val.txt").write_text("12\n13\n14\n15\n")
-    (tmp_path / "tiny.toml").write_text(RECIPE)
-    return root
 
 
 def test_train_then_evaluate_and_scan(voc, tmp_path, scene, command):
     run = tmp_path / "run"
     assert command("train", tmp_path / "tiny.toml", "--data", voc, "-o", run)[0] == 0
     for flags in ([], ["--float"]):
-        assert command("eval", run, "--data", voc, "--json", *flags)[0] == 0
+        assert (
+            command("eval", run, "--data", voc, "--json", "-o", tmp_path / "eval", *flags)[0] == 0
+        )
         assert json.loads(command.out)["ap50"] > 0.8
+    for name in ("run/curves", "eval/precision-recall", "eval/errors"):
+        assert cv2.imread(str(tmp_path / f"{name}.png")).std() > 0
     ships = geoship.scan(scene, model=run, confidence=0.4)
     assert_finds(ships, tolerance=5)
     assert ships.length_m.isna().all()  # These labels have no oriented boxes.
@@ -101,51 +72,62 @@ def test_mixed_precision(device, voc, tmp_path, monkeypatch):
     assert all(np.isfinite(tensor).all() for tensor in load_file(path).values())
 
 
-def test_validation_images_stay_out_of_training(voc):
-    assert [len(read_split(voc, split)) for split in ("train", "val", "test")] == [12, 4, 0]
-
-
-def test_yolo_layout_and_bad_labels(tmp_path):
-    for folder in ("images/train", "labels/train"):
-        (tmp_path / folder).mkdir(parents=True)
-    for name in "ab":
-        cv2.imwrite(str(tmp_path / f"images/train/{name}.png"), np.ones((100, 200), np.uint8))
-    label = tmp_path / "labels/train/a.txt"
-    label.write_text("0 0.5 0.25 0.1 0.2\r\n\r\n")
-    first, unlabelled = read_split(tmp_path, "train")
-    assert (first.boxes.tolist(), len(unlabelled.boxes)) == ([[90, 15, 110, 35]], 0)
-    for text in ("0 0.5 0.5 0.1", "0 100 25 20 20", "0 0.5 0.5 0 0.1", "ship a b c d"):
-        label.write_text(text)
-        with pytest.raises(geoship.GeoshipError, match=r"a\.txt"):
-            read_split(tmp_path, "train")
-
-
 def test_missing_image_and_misspelt_recipe_are_named(voc, tmp_path, command):
     (voc / "JPEGImages/3.png").unlink()
     arguments = ("train", tmp_path / "tiny.toml", "--data", voc, "-o", tmp_path / "run")
     assert "3.jpg: no such image" in command(*arguments)[1]
-    (tmp_path / "tiny.toml").write_text(RECIPE.replace("neck", "nek"))
+    (tmp_path / "tiny.toml").write_text("[network]\nnek = 'bifpn'")
     assert "unknown option 'nek'; did you mean 'neck'?" in command(*arguments)[1]
 
 
-def test_labels_follow_the_pixels_through_every_augmentation(monkeypatch):
+@pytest.mark.parametrize("letterbox, shape", [(0, (200, 240)), (1, (300, 800))])
+def test_labels_follow_the_pixels_through_every_augmentation(letterbox, shape, monkeypatch):
     monkeypatch.setattr(Radiometry, "restretch", lambda self, rng, ratio, plain: ratio)
     monkeypatch.setattr(Radiometry, "resample_speckle", lambda self, rng, ratio, zoom: ratio)
     monkeypatch.setattr("geoship.training.batches.TWINNED", 0)
     corners = np.array([[[60, 70], [110, 95], [106, 103], [56, 78.0]]])
-    image = np.full((200, 240), 10, np.uint16)
+    image = np.full(shape, 10, np.uint16)
     cv2.fillPoly(image, [(corners[0] - 0.5).round().astype(int)], 250)
     sample = Sample(image, np.array([[56, 70, 110, 103.0]]), corners, (corners[0],))
-    recipe = TrainingRecipe(crop_px=(128,), simulated=0, background=0)
+    recipe = TrainingRecipe(crop_px=(128,), simulated=0, background=0, letterbox=letterbox)
     chips, labels = Batches([[sample]], [], recipe, seed=0)[0]
     whole = labels[np.isfinite(labels[:, 7])]
-    assert len(whole) > 10
+    assert len(whole) > 10 or sorted(chips.shape[2:]) == [256, 640]
+    assert len(whole) >= 3
     for chip, x, y, width, height, _, _, angle in whole:
         points = np.argwhere(chips[int(chip), 0] > 170)[:, ::-1] + 0.5
         assert (points.min(0) + points.max(0)) / 2 == pytest.approx((x, y), abs=2)
         assert np.ptp(points, axis=0) + 1 == pytest.approx((width, height), abs=4)
         axis = np.linalg.eigh(np.cov(points.T))[1][:, 1]
         assert abs(axis @ (np.cos(angle), np.sin(angle))) > 0.99
+
+
+@pytest.mark.parametrize(
+    "schedule, halfway, last",
+    [("plateau", 5 / 6, 0.01), ("cosine", 0.55, 0.1), ("polynomial", 0.5**0.9, 0)],
+)
+def test_schedules(schedule, halfway, last):
+    recipe = TrainingRecipe(schedule=schedule, steps=3000, learning_rate=1)
+    rates = [learning_rate(step, recipe) for step in (14, 1500, 2999)]
+    assert rates == pytest.approx([0.1, halfway, last], abs=1e-3)
+
+
+def test_sgd_has_the_papers_momentum():
+    network = torch.nn.Sequential(torch.nn.Conv2d(2, 2, 1))
+    optimizers = make_optimizers(network, TrainingRecipe(optimizer="sgd"))
+    assert [one.defaults["momentum"] for one in optimizers] == [0.937, 0.937]
+
+
+def test_sheet_has_the_surest_false_alarms_and_the_largest_misses():
+    truth = np.array([[0, 0, 9, 9], [20, 0, 29, 9], [40, 0, 69, 9]])
+    found = np.array([[0, 0, 9, 9, 0.9], [0, 50, 9, 59, 0.6], [0, 70, 9, 79, 0.8]])
+    mistakes = worst_mistakes([found], [Sample(np.ones((99, 99)), truth)])
+    assert [(one.caption, *one.box[:2]) for one in mistakes] == [
+        ("false, 0.80", 0, 70),
+        ("false, 0.60", 0, 50),
+        ("missed", 40, 0),
+        ("missed", 20, 0),
+    ]
 
 
 def test_shipped_model_on_ssdd(data):

@@ -1,0 +1,33 @@
+from dataclasses import replace
+
+import pytest
+
+import geoship
+from geoship.detect import backend
+from geoship.detect.model import SHIPPED, open_model, open_recipe
+from geoship.detect.torch_backend import TorchBackend, load_network
+from tests.helpers import assert_finds
+
+PAPERS = sorted({path.stem for path in SHIPPED.glob("*.toml")} - {"geoship-n"})
+
+
+def test_models_lists_every_paper(command):
+    assert command("models")[0] == 0
+    assert PAPERS == ["ca-bifpn", "cbam", "dassn", "dff", "yolov5-base", "yolov5-gdal"]
+    assert set(PAPERS) < {line.split()[0] for line in command.out.splitlines()}
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_recipe_learns_and_then_scans_on_both_back_ends(name, voc, tmp_path, scene, monkeypatch):
+    recipe = open_recipe(name)
+    network, steps = recipe.network, 600
+    if network.family == "yolo":
+        network, steps = replace(network, widths=(32, 64, 64, 64, 64), depths=(1, 1, 1, 1)), 250
+    training = replace(
+        recipe.training, steps=steps, batch_px=2**16, crop_px=(96,), learning_rate=0.01, altered=0
+    )
+    weights = geoship.train(replace(recipe, network=network, training=training), voc, tmp_path)
+    assert_finds(geoship.scan(scene, model=weights, device="cpu"), tolerance=5)
+    runner = TorchBackend(load_network(open_model(weights)), backend.resolve_device("auto"))
+    monkeypatch.setattr(backend, "_load", lambda *arguments: runner)
+    assert_finds(geoship.scan(scene, model=weights), tolerance=5)
