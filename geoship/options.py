@@ -30,7 +30,7 @@ class Options:
     units: Literal["amplitude", "power", "db"] | None = None
     dense: bool = False
     nms: Literal["linear", "gaussian", "hard"] = "linear"
-    chip_px: int = 640
+    chip_px: int = 1024
     scheduler: str | None = None
     rescan: bool = False
     pictures: bool = True

@@ -144,6 +144,8 @@ def _annotation(width, height, level):
     return f"""<product><adsHeader><missionId>S1A</missionId><productType>{level}</productType>
     <mode>IW</mode></adsHeader>
     <generalAnnotation><orbitList>{"".join(map(state, range(-60, 70, 10)))}</orbitList>
+    <productInformation><radarFrequency>5.405e9</radarFrequency></productInformation>
+    <downlinkInformation><swath>IW1</swath><prf>1717</prf></downlinkInformation>
     </generalAnnotation><imageAnnotation><imageInformation>
     <productFirstLineUtcTime>{at(0)}</productFirstLineUtcTime>
     <rangePixelSpacing>10</rangePixelSpacing><azimuthTimeInterval>0.0015</azimuthTimeInterval>

@@ -20,19 +20,16 @@ def sizes(boxes: NDArray) -> NDArray:
 
 
 def areas(boxes: NDArray) -> NDArray:
-    return sizes(boxes).prod(-1)
-
-
-def shifted(boxes: NDArray, x: float, y: float) -> NDArray:
-    moved = boxes.astype(float)
-    moved[:, BOX] += (x, y, x, y)
-    return moved
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
 def intersection(a: NDArray, b: NDArray) -> NDArray:
     """Shared area of boxes; the leading axes broadcast."""
-    sides = np.minimum(a[..., 2:4], b[..., 2:4]) - np.maximum(a[..., :2], b[..., :2])
-    return sides.clip(0).prod(-1)
+    width, height = (
+        np.minimum(a[..., axis + 2], b[..., axis + 2]) - np.maximum(a[..., axis], b[..., axis])
+        for axis in (0, 1)
+    )
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def iou(a: NDArray, b: NDArray) -> NDArray:

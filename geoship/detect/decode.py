@@ -31,8 +31,8 @@ def decode_hull(unit: Any) -> tuple[Any, Any]:
 
 def decode(
     maps: Sequence[NDArray], anchors: NDArray, strides: Sequence[int], least_score: float
-) -> list[NDArray]:
-    """Each chip's detections from one map (chips, 3 x outputs, rows, columns) per stride."""
+) -> tuple[NDArray, NDArray]:
+    """Detections and their chips' indices, from a map (chips, 3 x outputs, rows, cols) a stride."""
     least = np.clip(least_score, 1e-3, 1 - 1e-9)
     found, owners = [], []
     for raw, stride, shapes in zip(maps, strides, anchors, strict=True):
@@ -55,5 +55,4 @@ def decode(
             )
         )
         owners.append(chip)
-    rows, owner = np.concatenate(found), np.concatenate(owners)
-    return [rows[owner == index] for index in range(len(maps[0]))]
+    return np.concatenate(found), np.concatenate(owners)

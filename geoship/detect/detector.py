@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geoship.detect.backend import Backend
+from geoship.detect.boxes import COLUMNS
 from geoship.detect.decode import decode
 from geoship.detect.model import Model
-from geoship.detect.suppress import vote, without_astride
+from geoship.detect.suppress import is_astride, vote
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,12 @@ class Detector:
     most_boxes: int | None = None
     """For each chip. With a low `least_score`, a weak model would give a box in every cell."""
 
-    def __call__(self, chips: Sequence[NDArray]) -> list[NDArray]:
-        """The detections in each grey chip, in that chip's pixels."""
+    def __call__(self, chips: Sequence[NDArray]) -> tuple[NDArray, NDArray]:
+        """The detections in grey chips, each in its chip's pixels, and those chips' indices."""
         by_shape = defaultdict(list)
         for index, chip in enumerate(chips):
             by_shape[chip.shape].append(index)
-        found: dict[int, NDArray] = {}
+        found, owners = [np.empty((0, COLUMNS))], [np.empty(0, int)]
         anchors, strides = self.model.anchors, self.model.recipe.network.strides
         for (rows, cols), indices in by_shape.items():
             size = max(self.backend.batch_px // (rows * cols), 1)
@@ -34,7 +35,12 @@ class Detector:
                 batch = indices[start : start + size]
                 maps = self.backend(np.stack([chips[index] for index in batch])[:, None])
                 # Anchors that score under the threshold still help to place a box.
-                decoded = decode(maps, anchors, strides, self.least_score / 2)
-                found.update(zip(batch, decoded, strict=True))
-        voted = (vote(found[index], self.least_score) for index in range(len(chips)))
-        return [without_astride(boxes[: self.most_boxes]) for boxes in voted]
+                boxes, owner = decode(maps, anchors, strides, self.least_score / 2)
+                found.append(boxes)
+                owners.append(np.take(batch, owner))
+        boxes, owner = vote(np.concatenate(found), np.concatenate(owners), self.least_score)
+        if self.most_boxes:
+            best = np.arange(len(owner)) - np.searchsorted(owner, owner) < self.most_boxes
+            boxes, owner = boxes[best], owner[best]
+        kept = ~is_astride(boxes, owner)
+        return boxes[kept], owner[kept]

@@ -10,23 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geoship.detect.boxes import BOX, HULL, SCORE, areas, centres, iou, sizes
-from geoship.detect.suppress import Method, Neighbours, soft_nms
+from geoship.detect.pairs import both_ways, overlapping, partners
+from geoship.detect.suppress import Method, soft_nms
 from geoship.detect.tiling import Window
 
 CORE_SLACK_PX = 6
 EDGE_PX = 3
 
 
-def corners_of(window: Window) -> NDArray:
-    return np.array([window.left, window.top, window.right, window.bottom], float)
+def corners_of(windows: Window | list[Window]) -> NDArray:
+    """Left, top, right and bottom, along the last axis."""
+    return np.array(windows, float)[..., [1, 0, 3, 2]]
 
 
-def in_core(boxes: NDArray, core: Window) -> NDArray:
-    """Which boxes a chip with this core answers for."""
-    limits = corners_of(core.grown(CORE_SLACK_PX))
-    slack = 0.1 * sizes(boxes)
-    middle = centres(boxes)
-    return ((middle >= limits[:2] - slack) & (middle <= limits[2:] + slack)).all(1)
+def in_core(boxes: NDArray, cores: NDArray) -> NDArray:
+    """Which boxes their chips answer for, given the corners of those chips' cores."""
+    slack, middle = CORE_SLACK_PX + 0.1 * sizes(boxes), centres(boxes)
+    return ((middle >= cores[..., :2] - slack) & (middle <= cores[..., 2:] + slack)).all(1)
 
 
 def stitch(
@@ -51,10 +51,9 @@ def stitch(
 
 def _views_of_cut_objects(boxes: NDArray, chips: NDArray, cut: NDArray) -> list[NDArray]:
     """Groups of boxes, from several chips, that show one object which some chip cuts."""
-    neighbours = Neighbours(boxes)
+    first, second = both_ways(overlapping(boxes))
     groups: dict[int, frozenset[int]] = {}
-    for index in np.flatnonzero(cut).tolist():
-        near = neighbours.of(index)
+    for index, near in partners(first[cut[first]], second[cut[first]]).items():
         near = near[(chips[near] != chips[index]).any(1)]
         # Compare two views only where both chips could see.
         low = np.tile(np.maximum(chips[near, :2], chips[index, :2]), 2)

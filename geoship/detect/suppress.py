@@ -1,38 +1,36 @@
-"""Soft-NMS (Bodla et al. 2017) at a cost that grows with the boxes, not with their square."""
+"""From the many boxes that see a ship to one: voting, and Soft-NMS (Bodla et al. 2017)."""
 
 import heapq
-import math
-from collections import defaultdict
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from geoship.detect.boxes import BOX, HULL, SCORE, areas, centres, intersection, iou, sizes
+from geoship.detect.boxes import HULL, SCORE, areas, centres, intersection, iou, sizes
+from geoship.detect.pairs import both_ways, overlapping, partners
 
 Method = Literal["linear", "gaussian", "hard"]
 GAUSSIAN_SIGMA = 0.3
 VOTING_IOU = 0.65
-ABREAST_WIDTHS, BLUR_PX = 0.65, 2.0
+ABREAST_WIDTHS, BLUR_PX = 0.65, 1.5
 NESTED_SHARE = 0.8
 SAME_HULL_OVERLAP = 0.6
-ASTRIDE_SCORE = 0.85
+ASTRIDE_SCORE, ASTRIDE_BLUR_PX = 0.85, 3.0
 
 
-def overlap(best: NDArray, others: NDArray) -> NDArray:
+def overlap(best: NDArray, others: NDArray, blur_px: float = BLUR_PX) -> NDArray:
     """How much other boxes look like views of the best one's ship: their IoU, amended.
 
     The upright boxes of two ships that lie abreast on a slant overlap although their hulls
     don't. A box on one part of a ship, or astride two ships, has a low IoU with theirs, yet
-    is no other ship.
+    is no other ship. The leading axes broadcast.
     """
-    shared, area, other_areas = intersection(best, others), areas(best), areas(others)
-    plain = shared / np.maximum(area + other_areas - shared, 1e-12)
-    nested = shared > NESTED_SHARE * np.minimum(area, other_areas)
-    length, width, angle = best[HULL]
-    cos, sin = math.cos(angle), math.sin(angle)
-    along, across = np.abs((centres(others) - centres(best)) @ ((cos, -sin), (sin, cos))).T
-    abreast = across > ABREAST_WIDTHS * (width + others[:, HULL][:, 1]) / 2 + BLUR_PX
+    plain = iou(best, others)
+    nested = intersection(best, others) > NESTED_SHARE * np.minimum(areas(best), areas(others))
+    length, width, angle = np.moveaxis(best[..., HULL], -1, 0)
+    turned = (centres(others) - centres(best)) @ (1, 1j) * np.exp(-1j * angle)
+    along, across = np.abs(turned.real), np.abs(turned.imag)
+    abreast = across > ABREAST_WIDTHS * (width + others[..., HULL][..., 1]) / 2 + blur_px
     astride = (plain > 0.1) & (along < 0.2 * length)
     return np.where(abreast, 0, np.maximum(plain, SAME_HULL_OVERLAP * (nested | astride)))
 
@@ -44,25 +42,6 @@ def decay(amount: NDArray, method: Method, above: float) -> NDArray:
     return np.where(amount > above, 1 - amount if method == "linear" else 0, 1.0)
 
 
-class Neighbours:
-    """A grid of buckets that finds the boxes which may touch a given one."""
-
-    def __init__(self, boxes: NDArray) -> None:
-        side = max(2 * float(np.median(sizes(boxes).max(1))), 16) if len(boxes) else 1
-        self.spans = (boxes[:, :4] // side).astype(int).tolist()
-        self.buckets: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-        for index in range(len(boxes)):
-            for key in self._keys(index):
-                self.buckets[key].append(index)
-
-    def _keys(self, index: int) -> list[tuple[int, int]]:
-        left, top, right, bottom = self.spans[index]
-        return [(x, y) for x in range(left, right + 1) for y in range(top, bottom + 1)]
-
-    def of(self, index: int) -> NDArray:
-        return np.array(sorted({near for key in self._keys(index) for near in self.buckets[key]}))
-
-
 def soft_nms(boxes: NDArray, least_score: float, method: Method, above: float) -> NDArray:
     """Keep boxes from the best down, each lowering the scores of those that it overlaps.
 
@@ -70,60 +49,79 @@ def soft_nms(boxes: NDArray, least_score: float, method: Method, above: float) -
     """
     boxes = boxes[boxes[:, SCORE] >= least_score]
     scores = boxes[:, SCORE]
-    neighbours = Neighbours(boxes)
+    first, second = both_ways(overlapping(boxes))
+    factors = decay(overlap(boxes[first], boxes[second]), method, above)
+    rivals = partners(first[factors < 1], np.flatnonzero(factors < 1))
     waiting = np.ones(len(boxes), bool)
-    queue = [(-score, index) for index, score in enumerate(scores.tolist())]
-    heapq.heapify(queue)
-    kept = []
+    queue = sorted((-scores[index], index) for index in {*rivals, *second[factors < 1].tolist()})
     while queue:
         negated, index = heapq.heappop(queue)
         if scores[index] < least_score or scores[index] <= 0:
             continue
         if scores[index] < -negated:
-            heapq.heappush(queue, (-float(scores[index]), index))
+            heapq.heappush(queue, (-scores[index], index))
             continue
-        kept.append(index)
         waiting[index] = False
-        near = neighbours.of(index)
-        near = near[waiting[near]]
-        if len(near):
-            scores[near] *= decay(overlap(boxes[index], boxes[near]), method, above)
-    return boxes[kept]
+        if index in rivals:
+            pairs = rivals[index][waiting[second[rivals[index]]]]
+            scores[second[pairs]] *= factors[pairs]
+    kept = boxes[(scores >= least_score) & (scores > 0)]
+    return kept[np.argsort(-kept[:, SCORE], kind="stable")]
 
 
-def vote(boxes: NDArray, least_score: float) -> NDArray:
+def vote(boxes: NDArray, chips: NDArray, least_score: float) -> tuple[NDArray, NDArray]:
     """Merge the many anchors that see one object into their weighted mean, with the best score.
 
     Soft-NMS only lowers the scores of such twins, so some would pass any useful threshold.
+    `chips` numbers each box's chip. Returns the same two, by chip and then best first.
     """
-    boxes = boxes[np.argsort(-boxes[:, SCORE], kind="stable")]
-    neighbours = Neighbours(boxes)
-    waiting = np.ones(len(boxes), bool)
-    merged = []
-    for index in range(int((boxes[:, SCORE] >= least_score).sum())):
-        if not waiting[index]:
-            continue
-        near = neighbours.of(index)
-        near = near[waiting[near]]
-        near = near[(iou(boxes[index], boxes[near]) > VOTING_IOU) | (near == index)]
-        waiting[near] = False
-        weights = boxes[near, SCORE] ** 2
-        mean = weights @ boxes[near] / weights.sum()
-        angle = np.angle(weights @ np.exp(2j * boxes[near, HULL][:, 2])) / 2 % np.pi
-        merged.append([*mean[BOX], boxes[index, SCORE], *mean[HULL][:2], angle])
-    return np.reshape(merged, (-1, boxes.shape[1]))
+    order = np.lexsort((-boxes[:, SCORE], chips))
+    boxes, chips = boxes[order], chips[order]
+    # Twins have so much in common that even these middles overlap, which few other boxes' do.
+    reach = sizes(boxes) / 2 * (1 - VOTING_IOU) / (1 + VOTING_IOU)
+    better, worse = overlapping(np.hstack([centres(boxes) - reach, centres(boxes) + reach]), chips)
+    twins = iou(boxes[better], boxes[worse]) > VOTING_IOU
+    leads = _leaders(boxes[:, SCORE] >= least_score, better[twins], worse[twins])
+    nobody = len(boxes)
+    leader = np.where(leads, np.arange(len(boxes)), nobody)
+    twins &= leads[better]
+    np.minimum.at(leader, worse[twins], better[twins])
+
+    weights = boxes[:, SCORE] ** 2
+
+    def mean(values: NDArray) -> NDArray:
+        sums = [np.bincount(leader, w, nobody)[:nobody][leads] for w in (weights * values, weights)]
+        return sums[0] / sums[1]
+
+    merged = np.column_stack([mean(column) for column in boxes.T])
+    doubled = 2 * boxes[:, HULL][:, 2]
+    merged[:, HULL][:, 2] = np.arctan2(mean(np.sin(doubled)), mean(np.cos(doubled))) / 2 % np.pi
+    merged[:, SCORE] = boxes[leads, SCORE]
+    return merged, chips[leads]
 
 
-def without_astride(boxes: NDArray) -> NDArray:
-    """Drop each box that lies across two ships abreast, which score nearly as well as it does.
+def _leaders(eligible: NDArray, better: NDArray, worse: NDArray) -> NDArray:
+    """The boxes that greedy suppression keeps, found for all objects at once."""
+    undecided, leads = eligible.copy(), np.zeros_like(eligible)
+    while undecided.any():
+        unopposed = undecided.copy()
+        unopposed[worse[undecided[better]]] = False
+        leads |= unopposed
+        undecided &= ~unopposed
+        undecided[worse[unopposed[better]]] = False
+    return leads
+
+
+def is_astride(boxes: NDArray, chips: NDArray) -> NDArray:
+    """Which boxes lie across two ships abreast, which score nearly as well as they do.
 
     Ships about one stride apart share the cell between them, and its box would suppress both.
     """
-    neighbours = Neighbours(boxes)
-    kept = np.ones(len(boxes), bool)
-    for index, box in enumerate(boxes):
-        near = boxes[neighbours.of(index)]
-        if len(near) > 2:
-            twins = near[(overlap(box, near) > 0.5) & (near[:, SCORE] > ASTRIDE_SCORE * box[SCORE])]
-            kept[index] = all(overlap(twin, twins).all() for twin in twins)
-    return boxes[kept]
+    first, second = both_ways(overlapping(boxes, chips))
+    alike = overlap(boxes[first], boxes[second], ASTRIDE_BLUR_PX) > 0.5
+    alike &= boxes[second, SCORE] > ASTRIDE_SCORE * boxes[first, SCORE]
+    alike &= np.bincount(first[alike], minlength=len(boxes))[first] > 1
+    astride = np.zeros(len(boxes), bool)
+    for index, twins in partners(first[alike], boxes[second[alike]]).items():
+        astride[index] = not overlap(twins[:, None], twins).all()
+    return astride

@@ -30,8 +30,9 @@ class Window(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def grown(self, by: int) -> "Window":
-        return Window(self.top - by, self.left - by, self.bottom + by, self.right + by)
+    def grown(self, by: int, across: int | None = None) -> "Window":
+        across = by if across is None else across
+        return Window(self.top - by, self.left - across, self.bottom + by, self.right + across)
 
     def moved(self, down: int, across: int) -> "Window":
         return Window(self.top + down, self.left + across, self.bottom + down, self.right + across)
@@ -41,6 +42,9 @@ class Window(NamedTuple):
 
     def within(self, other: "Window") -> "Window":
         return Window(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def joined(self, other: "Window") -> "Window":
+        return Window(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
     def relative_to(self, other: "Window") -> "Window":
         return self.moved(-other.top, -other.left)

@@ -34,6 +34,17 @@ class RangeDoppler:
         ground_m = (pixels[:, 0] - 0.5) * self.range_spacing_m - self.ground_origins_m[record]
         return polynomial.polyval(ground_m, self.ground_to_slant[record].T, tensor=False)
 
+    def doppler_rate_hz_s(self, pixels: NDArray, wavelength_m: float) -> NDArray:
+        """How fast the Doppler frequency of the echo from each pixel falls."""
+        time_s = (pixels[:, 1] - 0.5) * self.line_interval_s
+        position, velocity, acceleration = (
+            polynomial.polyval(time_s, polynomial.polyder(self.orbit, order)).T
+            for order in range(3)
+        )
+        sight = position - earth.to_ecef(self.locate(pixels))
+        curvature = (velocity**2 + sight * acceleration).sum(1) / self.slant_range_m(pixels)
+        return 2 * curvature / wavelength_m
+
     def locate(self, pixels: NDArray) -> NDArray:
         time_s = (pixels[:, 1] - 0.5) * self.line_interval_s
         position = polynomial.polyval(time_s, self.orbit).T

@@ -35,28 +35,36 @@ class Buffer:
 
     def __init__(self, slabs: Iterator[Slab]) -> None:
         self.source = slabs
-        self.held: deque[tuple[Slab, NDArray]] = deque()
+        self.slabs: deque[Slab] = deque()
+        self.summaries: deque[tuple[Window, NDArray]] = deque()
 
-    def slide_to(self, cells: Window) -> NDArray:
-        """Hold these cells, and return their statistics."""
-        while self.held and self.held[0][0].cells.bottom <= cells.top:
-            self.held.popleft()
-        while not self.held or self.held[-1][0].cells.bottom < cells.bottom:
+    def slide_to(self, summarised: Window, held: Window) -> None:
+        """Have the statistics of some rows of cells, and the pixels of others."""
+        while self.slabs and self.slabs[0].cells.bottom <= held.top:
+            self.slabs.popleft()
+        while self.summaries and self.summaries[0][0].bottom <= summarised.top:
+            self.summaries.popleft()
+        bottom = max(summarised.bottom, held.bottom)
+        while not self.summaries or self.summaries[-1][0].bottom < bottom:
             slab = next(self.source)
-            if slab.cells.bottom > cells.top:
-                self.held.append((slab, cell_statistics(slab.amplitude)))
-        rows, cols = cells.relative_to(self.held[0][0].cells).slices
-        return np.concatenate([statistics for _, statistics in self.held], 1)[:, rows, cols]
+            if slab.cells.bottom > held.top:
+                self.slabs.append(slab)
+            if slab.cells.bottom > summarised.top:
+                self.summaries.append((slab.cells, cell_statistics(slab.amplitude)))
+
+    def statistics(self, cells: Window) -> NDArray:
+        rows, cols = cells.relative_to(self.summaries[0][0]).slices
+        return np.concatenate([statistics for _, statistics in self.summaries], 1)[:, rows, cols]
 
     def cut(self, pixels: Window, peaks: bool = False) -> NDArray:
         """A window of working pixels as float32, with no-data where nothing is held."""
         result = np.zeros(pixels.shape, np.float32)
-        for slab, _ in self.held:
-            extent = slab.cells.scaled(CELL_PX)
-            shared = extent.within(pixels)
-            if min(shared.shape) > 0:
+        for slab in self.slabs:
+            top, left = slab.cells.top * CELL_PX, slab.cells.left * CELL_PX
+            if top < pixels.bottom and slab.cells.bottom * CELL_PX > pixels.top:
                 source = slab.peaks if peaks else slab.amplitude
-                result[shared.relative_to(pixels).slices] = source[
-                    shared.relative_to(extent).slices
-                ]
+                part = source[max(pixels.top - top, 0) : pixels.bottom - top]
+                part = part[:, max(pixels.left - left, 0) : max(pixels.right - left, 0)]
+                place = result[max(top - pixels.top, 0) :, max(left - pixels.left, 0) :]
+                place[: len(part), : part.shape[1]] = part
         return result

@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +17,20 @@ from geoship.detect.model import Model
 from geoship.detect.stitch import stitch
 from geoship.detect.tiling import Window, split, trimmed
 from geoship.pipeline import vet
+from geoship.pipeline.job import AFLOAT, GHOST, PEAK, Findings, Job
 from geoship.pipeline.measure import iso_time, measure, rows_of
 from geoship.pipeline.overview import geocoded
 from geoship.pipeline.surroundings import Surroundings
-from geoship.pipeline.task import PEAK, Findings, Job, scan_part
+from geoship.pipeline.task import scan_part
 from geoship.results import Detection, SceneResult
 
 log = logging.getLogger(__name__)
 Compute = Callable[[dict[Any, Task], list[Any]], list[Findings]]
 
-STRIPE_CELLS = (80, 960)
-"""The largest task in a file of strips: wide, since a strip is read whole."""
+STRIPE_CELLS = (140, 960)
+"""The largest task in a file of compressed strips: wide, since a strip is read whole."""
+SQUARE_CELLS = (280, 280)
+"""The largest task in a file of plain strips, any part of which is cheap to read."""
 COLUMN_PX = (20_480, 7168)
 """The largest task in a file of tiles: tall, since tiles on its sides are decoded twice."""
 
@@ -38,12 +42,8 @@ def parts_of(job: Job, wanted: NDArray) -> list[Window]:
         most = grid.rows, grid.cols
     elif raster.block[1] < raster.width:
         most = COLUMN_PX[0] // grid.cell_rows, COLUMN_PX[1] // max(grid.cell_cols, CELL_PX)
-    elif raster.compressed:
-        most = STRIPE_CELLS
-    else:  # Parts of plain strips are cheap to read, so floats needn't take more memory.
-        resampled = (grid.cell_rows, grid.cell_cols) != (CELL_PX, CELL_PX)
-        weight = 4 if resampled else 1 if raster.dtype == "uint16" else 2
-        most = STRIPE_CELLS[0] * weight, STRIPE_CELLS[1] // weight
+    else:
+        most = STRIPE_CELLS if raster.compressed else SQUARE_CELLS
     parts = list(split(grid.window, *most))
     if job.overview_factor:
         return parts
@@ -52,12 +52,13 @@ def parts_of(job: Job, wanted: NDArray) -> list[Window]:
 
 def scan_scene(job: Job, around: Surroundings, compute: Compute, model: Model) -> SceneResult:
     scene, grid, options = job.scene, job.grid, job.options
-    asked, inland, shore = around.cell_masks(grid)
-    wanted, graph = asked & ~inland, {}
-    name = f"scan-{uuid.uuid4().hex}"
-    for index, part in enumerate(parts_of(job, wanted)):
-        masks = [mask[job.context(part).slices] for mask in (wanted, shore)]
-        graph[name, index] = Task((name, index), scan_part, job, part, *masks)
+    masks = around.cell_masks(grid)
+    # The user's own polygons are taken at their word.
+    job = replace(job, seeks_water=options.land == "auto" and bool(masks.land.any()))
+    name, graph = f"scan-{uuid.uuid4().hex}", {}
+    for index, part in enumerate(parts_of(job, job.wanted(masks))):
+        cut = masks.cut(job.context(part))
+        graph[name, index] = Task((name, index), scan_part, job, part, cut)
     findings = compute(graph, list(graph)) if graph else []
     network_mpx = sum(part.network_px for part in findings) / 1e6
     log.debug("%s: the network saw %.1f Mpx", scene.name, network_mpx)
@@ -67,7 +68,9 @@ def scan_scene(job: Job, around: Surroundings, compute: Compute, model: Model) -
         pieces = [piece for part in findings for piece in part.overview]
         overview = geocoded(scene, grid, job.overview_factor, pieces)
     cell_km2 = grid.cell_rows * grid.cell_cols * scene.spacing_m[0] * scene.spacing_m[1] / 1e6
-    fill = cell_fill(asked.shape, *(scene.raster.height, scene.raster.width) / grid.source_px[::-1])
+    rows, cols = (scene.raster.height, scene.raster.width) / grid.source_px[::-1]
+    land_cells = cell_fill(grid.window.shape, rows, cols)[masks.asked & masks.inland].sum()
+    masked_cells = max(float(land_cells) - sum(part.inland_water_cells for part in findings), 0)
     settings = {
         "geoship": __version__,
         "model": Path(options.model).name,
@@ -89,7 +92,7 @@ def scan_scene(job: Job, around: Surroundings, compute: Compute, model: Model) -
         around.footprint,
         around.area,
         round(cell_km2 * sum(part.scanned_cells for part in findings), 1),
-        round(cell_km2 * float(fill[asked & inland].sum()), 1),
+        round(cell_km2 * masked_cells, 1),
         settings,
         _detections(job, around, findings, model),
         overview,
@@ -111,9 +114,11 @@ def _detections(
     columns, outlines = measure(job.scene, boxes, job.grid.source_px, model.measures_hulls)
     points = around.plane.project(np.column_stack([columns["lon"], columns["lat"]]))
     shore_m = vet.shore_distance_m(around, points)
+    # The coastline says nothing of the banks of a river.
+    shore_m[(boxes[:, AFLOAT] > 0) & (shore_m < 0)] = np.nan
     columns["shore_m"] = shore_m.clip(0)
     rows = rows_of(job.scene, columns, boxes[:, PEAK][:, 0])
-    reasons = vet.reasons(around, points, shore_m)
+    reasons = vet.reasons(around, points, shore_m, boxes[:, GHOST] > 0)
     asked = around.aoi.contains(points) if around.aoi else np.ones(len(boxes), bool)
     return [
         Detection(

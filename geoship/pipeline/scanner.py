@@ -11,10 +11,10 @@ from geoship.detect.backend import load_backend
 from geoship.detect.model import Model, is_shipped, open_model
 from geoship.options import Options
 from geoship.pipeline.graph import scan_scene
+from geoship.pipeline.job import Job
 from geoship.pipeline.overview import overview_factor
 from geoship.pipeline.schedulers import Scheduler, open_scheduler
 from geoship.pipeline.surroundings import Geography, Surroundings
-from geoship.pipeline.task import Job
 from geoship.products.pixels import WorkingGrid
 from geoship.products.scene import Scene
 from geoship.results import SceneResult

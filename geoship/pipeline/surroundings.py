@@ -22,6 +22,7 @@ from geoship.geo.shapes import (
     simple_parts,
 )
 from geoship.options import Options
+from geoship.pipeline.job import Masks
 from geoship.products.pixels import WorkingGrid
 from geoship.products.scene import Scene
 
@@ -83,16 +84,14 @@ class Surroundings:
         if geography.exclude:
             self.structures = projected(_near(geography.exclude.shapes, self.footprint), self.plane)
 
-    def cell_masks(self, grid: WorkingGrid) -> tuple[NDArray, NDArray, NDArray]:
-        """For each cell: whether it was asked for, is inland, and is on the shore."""
+    def cell_masks(self, grid: WorkingGrid) -> Masks:
         points, step_m = self.cell_centres(grid), CELL_PX * grid.spacing_m
         asked = np.ones((grid.rows, grid.cols), bool)
         if self.aoi:
             asked = np.logical_or(*self.aoi.sample(points, step_m))
         if not self.land:
-            return asked, np.zeros_like(asked), np.zeros_like(asked)
-        on_land, shore = self.land.sample(points, 0.75 * step_m)
-        return asked, on_land & ~shore, shore
+            return Masks(asked, np.zeros_like(asked), np.zeros_like(asked))
+        return Masks(asked, *self.land.sample(points, 0.75 * step_m))
 
     def cell_centres(self, grid: WorkingGrid) -> NDArray:
         """Positions on the plane (rows, columns, 2), interpolated from an exact lattice."""

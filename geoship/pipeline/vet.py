@@ -20,9 +20,12 @@ def shore_distance_m(surroundings: Surroundings, points: NDArray) -> NDArray:
     return np.where(surroundings.land.contains(points), -distance_m, distance_m)
 
 
-def reasons(surroundings: Surroundings, points: NDArray, shore_m: NDArray) -> list[str | None]:
+def reasons(
+    surroundings: Surroundings, points: NDArray, shore_m: NDArray, ghosts: NDArray
+) -> list[str | None]:
     """For each detection, by its position on the scene's plane; None for a ship."""
     found = np.full(len(points), None, object)
+    found[ghosts] = "ghost"
     structures = surroundings.structures
     reach_m = np.where(shapely.get_dimensions(structures) == 2, 0, STRUCTURE_REACH_M)
     tree = shapely.STRtree(shapely.points(points))

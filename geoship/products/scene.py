@@ -39,6 +39,14 @@ class Gain:
 
 
 @dataclass(frozen=True)
+class GhostDistance:
+    """How many rows lie between a target and its first azimuth ghosts, at some columns."""
+
+    columns: NDArray
+    rows: NDArray
+
+
+@dataclass(frozen=True)
 class Stream:
     """The bytes of a file that hold all its rows, in order."""
 
@@ -93,6 +101,7 @@ class Scene:
     """The same for every form of one acquisition, where the product's name tells."""
     fringed: bool = False
     """Whether low values may line the borders."""
+    ghosts: GhostDistance | None = None
     reasons: dict[str, str] = field(default_factory=dict)
     """Why the band and the units were chosen."""
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -15,10 +16,11 @@ from geoship.products.containers import Files, Member
 from geoship.products.geotiff import preferred_polarization
 from geoship.products.metadata import number, numbers, parsing, text, utc
 from geoship.products.raster import describe, open_raster
-from geoship.products.scene import Choices, Scene
+from geoship.products.scene import Choices, GhostDistance, Scene
 from geoship.products.sentinel1_calibration import Sentinel1Calibration
 
 FIRST_CLEAN_PROCESSOR = 2.9
+LIGHT_M_S = 299_792_458.0
 _OTHER_LEVELS = {"SLC": "SLC", "OCN": "OCN (Level 2)", "RAW": "raw (Level 0)"}
 
 
@@ -27,6 +29,7 @@ class Annotation(NamedTuple):
     start: datetime
     size: tuple[int, int]
     geometry: RangeDoppler
+    ghosts: GhostDistance | None
 
 
 def read_annotation(member: Member) -> Annotation:
@@ -34,11 +37,14 @@ def read_annotation(member: Member) -> Annotation:
         _check_level(text(root, "adsHeader/productType"), member.label)
         image = root.findall("imageAnnotation/imageInformation")[0]
         start = utc(image, "productFirstLineUtcTime")
+        size = int(text(image, "numberOfSamples")), int(text(image, "numberOfLines"))
+        geometry = _range_doppler(root, image, start)
         return Annotation(
             f"Sentinel-{text(root, 'adsHeader/missionId')[1:]} {text(root, 'adsHeader/mode')} GRD",
             start,
-            (int(text(image, "numberOfSamples")), int(text(image, "numberOfLines"))),
-            _range_doppler(root, image, start),
+            size,
+            geometry,
+            _ghost_distance(root, geometry, size),
         )
 
 
@@ -69,7 +75,7 @@ def open_sentinel1(files: Files, name: str, label: str, choices: Choices) -> Sce
         raise IncompleteError(f"{label}: its measurements are empty; download it again")
     polarization = preferred_polarization(filled, choices.polarization, label)
 
-    sensor, start, size, geometry = read_annotation(annotations[polarization])
+    sensor, start, size, geometry, ghosts = read_annotation(annotations[polarization])
     with open_raster(measurements[polarization]) as dataset:
         if (dataset.width, dataset.height) != size:
             raise InputError(
@@ -95,6 +101,7 @@ def open_sentinel1(files: Files, name: str, label: str, choices: Choices) -> Sce
         geometry.line_interval_s,
         Sentinel1Calibration.read(gain, noise) if gain else None,
         fringed=version is not None and float(version[1]) < FIRST_CLEAN_PROCESSOR,
+        ghosts=ghosts,
         reasons={"band": why, "units": "a GRD holds amplitudes"},
     )
 
@@ -105,6 +112,30 @@ def _check_level(level: str, label: str) -> None:
             f"{label}: a Sentinel-1 {_OTHER_LEVELS[level]} product; download the GRD product"
             " of this acquisition instead"
         )
+
+
+def _ghost_distance(
+    root: Element, geometry: RangeDoppler, size: tuple[int, int]
+) -> GhostDistance | None:
+    """A ghost appears where the echo's Doppler frequency is off by its swath's pulse rate."""
+    rates_hz = {text(one, "swath"): number(one, "prf") for one in root.iter("downlinkInformation")}
+    ends = {
+        text(swath, "swath"): np.median(
+            [number(bounds, "lastRangeSample") for bounds in swath.iter("swathBounds")]
+        )
+        for swath in root.iter("swathMerge")
+    }
+    # Only a stripmap, which has one swath, may go without a list of them.
+    swaths = sorted(ends or rates_hz)
+    if not ends and len(swaths) != 1:
+        return None
+    edges = [0, *(ends[swath] for swath in swaths[:-1]), size[0]]
+    columns = np.concatenate([np.linspace(first + 1, last, 4) for first, last in pairwise(edges)])
+    pixels = np.column_stack([columns, np.full_like(columns, size[1] / 2)])
+    frequency_hz = number(root, "generalAnnotation/productInformation/radarFrequency")
+    rate_hz_s = geometry.doppler_rate_hz_s(pixels, LIGHT_M_S / frequency_hz)
+    delay_s = np.repeat([rates_hz[swath] for swath in swaths], 4) / rate_hz_s
+    return GhostDistance(columns, delay_s / geometry.line_interval_s)
 
 
 def _range_doppler(root: Element, image: Element, start: datetime) -> RangeDoppler:

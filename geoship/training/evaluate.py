@@ -26,7 +26,7 @@ def detect_in(
     detector = Detector(backend, model, LEAST_SCORE, most_boxes=2 * MOST_PER_IMAGE)
     found = []
     for sample in samples:
-        (boxes,) = detector([to_grey(pad_to_cells(contrast(sample.image)))])
+        boxes, _ = detector([to_grey(pad_to_cells(contrast(sample.image)))])
         boxes[:, BOX] = boxes[:, BOX].clip(0, sample.image.shape[::-1] * 2)
         found.append(soft_nms(boxes, LEAST_SCORE, method, model.recipe.nms_iou))
     return found

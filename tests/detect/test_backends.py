@@ -21,8 +21,8 @@ needs_gpu = pytest.mark.skipif(backend.resolve_device("auto") == "cpu", reason="
 
 
 def detect(runner, chips):
-    found = Detector(runner, MODEL, MODEL.confidence)(chips)
-    return [soft_nms(boxes, MODEL.confidence, "linear", 0.3) for boxes in found]
+    boxes, owner = Detector(runner, MODEL, MODEL.confidence)(chips)
+    return [soft_nms(boxes[owner == n], MODEL.confidence, "linear", 0.3) for n in range(len(chips))]
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geoship.detect import boxes as geometry
-from geoship.detect import suppress
+from geoship.detect import pairs
 from geoship.detect.stitch import corners_of, in_core, stitch
-from geoship.detect.suppress import decay, overlap, soft_nms, vote, without_astride
+from geoship.detect.suppress import decay, is_astride, overlap, soft_nms, vote
 from geoship.detect.tiling import Window, split
 from tests.helpers import assert_same_points
 
@@ -62,23 +62,52 @@ def test_slanted_neighbours_stay_but_no_part_of_one_and_no_box_astride_both():
 
 def test_box_astride_two_ships_goes_even_with_the_best_score():
     pair = [(0, 0, 28, 7, 0.7), (0, 8, 28, 15, 0.68)]
-    assert without_astride(rows((0, 4, 28, 11, 0.75), *pair))[:, 4].tolist() == [0.7, 0.68]
-    assert len(without_astride(rows((0, 16, 28, 23, 0.75), *pair))) == 3
+    boxes = rows((0, 4, 28, 11, 0.75), *pair, (0, 16, 28, 23, 0.75))
+    assert is_astride(boxes, np.zeros(4, int)).tolist() == [True, False, False, False]
+    assert not is_astride(boxes, np.array([0, 0, 1, 0])).any()
+
+
+@given(st.integers(0, 999), st.integers(0, 80))
+def test_overlapping_pairs_are_all_found_once(seed, count):
+    boxes, groups = random_boxes(seed, count, 300) - 50, np.arange(count) % 2
+    boxes[:3, 2:4] += 200
+    wanted = (geometry.intersection(boxes[:, None], boxes) > 0) & (groups[:, None] == groups)
+    found = np.column_stack(pairs.overlapping(boxes, groups))
+    assert sorted(found.tolist()) == np.argwhere(np.triu(wanted, 1)).tolist()
 
 
 def test_comparisons_grow_linearly(monkeypatch):
+    def counted(a, b):
+        compared.append(len(a))
+        return geometry.intersection(a, b)
+
     compared = []
-    monkeypatch.setattr(suppress, "overlap", lambda a, b: compared.append(len(b)) or overlap(a, b))
+    monkeypatch.setattr(pairs, "intersection", counted)
     soft_nms(random_boxes(0, 500, 1000), 0.01, "linear", 0.3)
-    few = sum(compared)
     soft_nms(random_boxes(0, 8000, 4000), 0.01, "linear", 0.3)
-    assert sum(compared) - few < 16 * 1.5 * few
+    assert 0 < compared[1] < 16 * 1.5 * compared[0]
+
+
+@given(st.integers(0, 999), st.integers(0, 80))
+def test_vote_equals_the_greedy_definition(seed, count):
+    boxes = random_boxes(seed, count, 15)
+    waiting, wanted = boxes[np.argsort(-boxes[:, 4])], []
+    while len(waiting) and waiting[0, 4] >= 0.3:
+        twins = geometry.iou(waiting[0], waiting) > 0.65
+        mean = np.average(waiting[twins, :4], 0, waiting[twins, 4] ** 2)
+        wanted.append([*mean, waiting[0, 4]])
+        waiting = waiting[~twins]
+    merged, chips = vote(np.vstack([boxes, boxes]), np.repeat([1, 0], count), 0.3)
+    assert np.allclose(merged[:, :5], np.reshape(wanted * 2, (-1, 5)))
+    assert chips.tolist() == [0] * len(wanted) + [1] * len(wanted)
 
 
 def test_vote_averages_twins_across_the_wrap_of_the_angle():
     boxes = rows((0, 0, 20, 10, 0.8), (2, 0, 22, 10, 0.8), (40, 0, 50, 10, 0.3))
     boxes[:2, 7] = 0.2, np.pi - 0.1
-    assert vote(boxes, 0.5) == pytest.approx(np.array([[1, 0, 21, 10, 0.8, 10, 6, 0.05]]))
+    assert vote(boxes, np.zeros(3, int), 0.5)[0] == pytest.approx(
+        np.array([[1, 0, 21, 10, 0.8, 10, 6, 0.05]])
+    )
 
 
 @given(
@@ -92,7 +121,7 @@ def test_each_ship_once_and_whole_wherever_the_seams_fall(x, y, core_px, length)
         chip = corners_of(core.grown(32))
         view = ships.copy()
         view[:, :4] = view[:, :4].clip(np.tile(chip[:2], 2), np.tile(chip[2:], 2))
-        view = view[(geometry.sizes(view).min(1) > 1) & in_core(view, core)]
+        view = view[(geometry.sizes(view).min(1) > 1) & in_core(view, corners_of(core))]
         seen += list(view)
         chips += [chip] * len(view)
     stitched = stitch(np.array(seen), np.array(chips), 0.5, "linear", 0.3)

@@ -76,7 +76,7 @@ def test_logits_that_minimise_the_loss_decode_to_the_label():
         optimizer.step()
         optimizer.param_groups[0]["lr"] *= 0.98
     arrays = [raw.detach().numpy() for raw in maps]
-    none, found = decode(arrays, ANCHORS.reshape(3, 3, 2).numpy(), (8, 16, 32), 0.7)
-    assert len(none) == 0 < len(found)
+    found, chip = decode(arrays, ANCHORS.reshape(3, 3, 2).numpy(), (8, 16, 32), 0.7)
+    assert set(chip) == {1}
     assert np.abs(found[:, [0, 1, 2, 3, 5, 6]] - [29, 16, 53, 28, 25, 5]).max() < 0.5
     assert found[:, 7] == pytest.approx(0.4, abs=0.03)

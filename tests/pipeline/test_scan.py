@@ -48,7 +48,7 @@ def test_each_ship_once_wherever_seams_and_corners_fall(
         tmp_path_factory.mktemp("seams") / "s.tif", Simulation(384, 352, ships).image()
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(graph, "STRIPE_CELLS", (4, 6))  # Seams between tasks, too.
+        patch.setattr(graph, "SQUARE_CELLS", (4, 6))  # Seams between tasks, too.
         assert_finds(geoship.scan(path, chip_px=chip_px, dense=dense, land="none"), ships)
 
 

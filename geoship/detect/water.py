@@ -1,0 +1,56 @@
+"""Find the water that the coastline calls land: wide rivers, reservoirs and small lakes.
+
+It is much darker than the land round it, it is even, and there is a good deal of it.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from geoship.detect.clutter import CELL_PX
+
+BANKS_M, MOST_BANK_CELLS = 5000.0, 24
+"""How far the land reaches that a cell is compared with."""
+DARKNESS = 0.55
+"""Water's largest share of that land's mean amplitude."""
+EVENNESS = 1.4
+"""The most that a mean over 8 pixels square exceeds its cell's, on water without ships."""
+STRETCH_CELLS, LEAST_CELLS = 9, 12
+"""A square of the first side must hold so many cells of water, in pieces two cells wide."""
+RING_PX, AFLOAT_SHARE = 10, 0.4
+
+
+def _bank_cells(spacing_m: float) -> int:
+    return min(math.ceil(BANKS_M / CELL_PX / spacing_m), MOST_BANK_CELLS)
+
+
+def reach_cells(spacing_m: float) -> int:
+    """How many cells on each side inform `water_limit`."""
+    return _bank_cells(spacing_m) + STRETCH_CELLS // 2 + 4
+
+
+def _sums(cells: NDArray, side: int) -> NDArray:
+    values = cells.astype(float)
+    return cv2.boxFilter(values, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
+
+
+def water_limit(statistics: NDArray, land: NDArray, spacing_m: float) -> NDArray:
+    """For cells on or beside water within `land`, the amplitude that water stays under; else 0."""
+    means, peaks = statistics[0], statistics[-1]
+    land, side = land & (means > 0), 2 * _bank_cells(spacing_m) + 1
+    limit = DARKNESS * _sums(means * land, side) / _sums(land, side).clip(1)
+    calm = ((means < limit) & (peaks < EVENNESS * means)).astype(np.uint8)
+    two, three = np.ones((2, 2), np.uint8), np.ones((3, 3), np.uint8)
+    wide = cv2.dilate(cv2.erode(calm, two, anchor=(0, 0)), two, anchor=(1, 1))
+    wide[(_sums(wide, STRETCH_CELLS) < LEAST_CELLS) | ~land] = 0
+    # Take in the banks, and the cells that ships and bridges brighten.
+    return limit * cv2.morphologyEx(cv2.dilate(wide, three), cv2.MORPH_CLOSE, three)
+
+
+def is_afloat(pixels: NDArray, limit: float) -> bool:
+    """Whether much of the ring round a detection is water. `pixels` reach `RING_PX` past it."""
+    ring = pixels > 0
+    ring[RING_PX:-RING_PX, RING_PX:-RING_PX] = False
+    return bool((cv2.blur(pixels, (3, 3))[ring] < limit).sum() > AFLOAT_SHARE * ring.sum())

@@ -1,0 +1,97 @@
+"""What goes into the tasks of a scene, and what comes out."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from numpy.typing import NDArray
+
+from geoship.detect import clutter, ghosts, water
+from geoship.detect.boxes import COLUMNS
+from geoship.detect.clutter import CELL_PX
+from geoship.detect.tiling import Window, margin_cells
+from geoship.options import Options
+from geoship.products.pixels import WorkingGrid
+from geoship.products.scene import Scene
+from geoship.results import Picture
+
+PEAK = slice(COLUMNS, COLUMNS + 3)
+"""Columns that follow a detection's own: its largest amplitude, and that pixel's x and y."""
+GHOST, AFLOAT = PEAK.stop, PEAK.stop + 1
+"""Whether it is an azimuth ghost, and whether it lies on water that the coastline lacks."""
+
+
+class Masks(NamedTuple):
+    """Of cells: which were asked for, which have their centre on land, and which are shore."""
+
+    asked: NDArray
+    land: NDArray
+    shore: NDArray
+
+    @property
+    def inland(self) -> NDArray:
+        return self.land & ~self.shore
+
+    def cut(self, cells: Window) -> "Masks":
+        return Masks(*(mask[cells.slices] for mask in self))
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all the tasks of one scene share."""
+
+    scene: Scene
+    grid: WorkingGrid
+    options: Options
+    confidence: float
+    threads: int
+    pictures: bool
+    overview_factor: int | None
+    progress: Callable[[float], None] | None = None
+    """Told each share of the scene as it is done. It raises to stop the task."""
+    seeks_water: bool = False
+
+    @property
+    def margin(self) -> int:
+        return margin_cells(self.grid.spacing_m)
+
+    def wanted(self, masks: Masks) -> NDArray:
+        """The cells that may be water, and were asked for."""
+        return masks.asked if self.seeks_water else masks.asked & ~masks.inland
+
+    def near(self, cells: Window) -> Window:
+        """What the chips of these cells and their clutter level depend on."""
+        return cells.grown(self.margin + clutter.REACH_CELLS + 2).within(self.grid.window)
+
+    def banks(self, cells: Window) -> Window:
+        """What the search for water depends on."""
+        if not self.seeks_water:
+            return self.near(cells)
+        reach = self.margin + water.reach_cells(self.grid.spacing_m)
+        return cells.grown(reach).within(self.grid.window)
+
+    def ghost_sources(self, cells: Window) -> Window:
+        """What could throw a ghost into these cells."""
+        if self.scene.ghosts is None:
+            return self.near(cells)
+        rows = (1 + ghosts.DISTANCE_ERROR) * self.scene.ghosts.rows.max() / self.grid.source_px[1]
+        reach = math.ceil(rows / CELL_PX) + self.margin + 1
+        return self.near(cells).joined(cells.grown(reach, 0).within(self.grid.window))
+
+    def context(self, cells: Window) -> Window:
+        """All that the result in these cells depends on, so that seams change nothing."""
+        return self.banks(cells).joined(self.ghost_sources(cells))
+
+
+@dataclass
+class Findings:
+    """A task's result, in working pixels of the whole scene."""
+
+    boxes: list[NDArray] = field(default_factory=list)
+    chips: list[NDArray] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    overview: list[tuple[Window, NDArray]] = field(default_factory=list)
+    scanned_cells: float = 0
+    inland_water_cells: float = 0
+    network_px: int = 0
