@@ -1,41 +1,108 @@
-"""The figures of the model card that `geoship eval` doesn't give: hulls, and false alarms."""
+"""The figures of the model card that `geoship eval` doesn't give."""
 
+import cv2
 import numpy as np
 import scenes
 from common import parser
+from numpy.typing import NDArray
 
+import geoship
 from geoship.detect.backend import load_backend
-from geoship.detect.boxes import HULL, SCORE, hull_of, iou
+from geoship.detect.boxes import HULL, SCORE, centres, hull_of, iou, sizes
 from geoship.detect.model import open_model
 from geoship.machine import cores
+from geoship.simulate.sea import speckle
 from geoship.training.datasets import Sample, read_split
-from geoship.training.evaluate import detect_in
+from geoship.training.evaluate import LEAST_SCORE, detect_in
+from geoship.training.metrics import measure
 
-data = parser(__doc__).parse_args().data
-model = open_model("geoship-n")
+options = parser(__doc__)
+options.add_argument("cases", nargs="*", help="default: all")
+options.add_argument("--model", default="geoship-n")
+options.add_argument("--split", default="test", help="of SSDD; val is for choosing")
+arguments = options.parse_args()
+data, work = arguments.data, arguments.work
+work.mkdir(parents=True, exist_ok=True)
+model = open_model(arguments.model)
 backend = load_backend(model, "cpu", cores())
+ssdd = read_split(data / "ssdd", arguments.split)
 
 
-def detect(samples: list[Sample]) -> list[np.ndarray]:
-    found = detect_in(samples, backend, model)
-    return [boxes[boxes[:, SCORE] >= model.confidence] for boxes in found]
+def detect(samples: list[Sample]) -> list[NDArray]:
+    return [
+        boxes[boxes[:, SCORE] >= model.confidence] for boxes in detect_in(samples, backend, model)
+    ]
 
 
-samples, pairs = read_split(data / "ssdd", "test"), []
-for sample, boxes in zip(samples, detect(samples), strict=True):
-    for box, hull in zip(sample.boxes, hull_of(sample.corners), strict=True):
-        overlaps = iou(box, boxes)
-        if hull[0] > 20 and overlaps.max(initial=0) >= 0.5:
-            pairs.append((hull, boxes[overlaps.argmax(), HULL]))
-labelled, measured = np.moveaxis(pairs, 1, 0)
-length, width = np.median(np.abs(measured[:, :2] / labelled[:, :2] - 1), 0)
-turn_deg = np.median(np.abs((np.degrees(measured - labelled)[:, 2] + 90) % 180 - 90))
-print(f"{len(pairs)} hulls: length {length:.1%}, width {width:.1%}, direction {turn_deg:.1f} deg")
+def hulls() -> str:
+    pairs = []
+    for sample, boxes in zip(ssdd, detect(ssdd), strict=True):
+        for box, hull in zip(sample.boxes, hull_of(sample.corners), strict=True):
+            overlaps = iou(box, boxes)
+            if hull[0] > 20 and overlaps.max(initial=0) >= 0.5:
+                pairs.append((hull, boxes[overlaps.argmax(), HULL]))
+    labelled, measured = np.moveaxis(pairs, 1, 0)
+    length, width = np.median(np.abs(measured[:, :2] / labelled[:, :2] - 1), 0)
+    turn_deg = np.median(np.abs((np.degrees(measured - labelled)[:, 2] + 90) % 180 - 90))
+    return f"of {len(pairs)}: length {length:.1%}, width {width:.1%}, direction {turn_deg:.1f} deg"
 
-views = [
-    Sample(np.ascontiguousarray(np.rot90(side, turns)))
-    for tile in scenes.real_sea(data)
-    for side in (tile, tile.T)
-    for turns in range(4)
-]
-print(f"false alarms on {len(views)} views of held-out sea: {sum(map(len, detect(views)))}")
+
+def empty_sea() -> str:
+    views = [
+        Sample(np.ascontiguousarray(np.rot90(side, turns)))
+        for tile in scenes.real_sea(data)
+        for side in (tile, tile.T)
+        for turns in range(4)
+    ]
+    return f"{sum(map(len, detect(views)))} false alarms in {len(views)} views"
+
+
+def degraded() -> str:
+    """Shrunk in power to Sentinel-1's sizes, with fresh speckle. A hit is within half a length."""
+    rng, zoom, samples = np.random.default_rng(0), scenes.sentinel1_zoom(ssdd), []
+    for one in ssdd:
+        power = cv2.resize(np.square(one.image, dtype="f4"), None, None, zoom, zoom, cv2.INTER_AREA)
+        samples.append(Sample(np.sqrt(power) * speckle(rng, power.shape), one.boxes * zoom))
+    hits, found = 0, detect(samples)
+    for sample, boxes in zip(samples, found, strict=True):
+        reach = (sizes(sample.boxes).max(1) / 2).clip(4)
+        for centre in centres(boxes):
+            apart = np.linalg.norm(centres(sample.boxes) - centre, axis=1)
+            if (apart <= reach).any():
+                hits += 1
+                reach[np.where(apart <= reach, apart, np.inf).argmin()] = -1
+    claimed, ships = sum(map(len, found)), sum(len(one.boxes) for one in samples)
+    return f"F1 {2 * hits / (claimed + ships):.3f}: {hits} of {ships}, {claimed - hits} false"
+
+
+def cut_outs() -> str:
+    product, truth = scenes.with_cut_outs(data, work, arguments.split)
+    ships = geoship.scan(product, model=arguments.model, device="cpu")
+    found = scenes.found(truth, ships)
+    recalls = found.reshape(len(scenes.STRENGTHS), -1).mean(1).round(3).tolist()
+    false = len(ships) - found.sum()
+    return f"recall {recalls} of {len(truth) // len(scenes.STRENGTHS)} each, {false} false alarms"
+
+
+def as_scenes() -> str:
+    """The chips through `scan`, and whole as `eval` takes them."""
+    results = []
+    for samples in (ssdd, read_split(data / "hrsid", "val")):
+        found = []
+        for one in samples:
+            path = scenes.as_geotiff(one, work / "chip.tif")
+            ships = geoship.scan(path, model=arguments.model, confidence=LEAST_SCORE, land="none")
+            middle = ships[["pixel_x", "pixel_y"]].to_numpy()
+            half = ships[["pixel_width", "pixel_height"]].to_numpy() / 2
+            found.append(np.column_stack([middle - half, middle + half, ships.score]))
+        truth = [one.boxes for one in samples]
+        scanned, whole = (
+            measure(f, truth).ap50 for f in (found, detect_in(samples, backend, model))
+        )
+        results.append(f"AP50 {scanned:.3f} by scan, {whole:.3f} by eval")
+    return "SSDD {}; HRSID {}".format(*results)
+
+
+for case in (hulls, empty_sea, degraded, cut_outs, as_scenes):
+    if not arguments.cases or case.__name__ in arguments.cases:
+        print(f"{case.__name__}: {case()}", flush=True)

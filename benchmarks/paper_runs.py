@@ -24,7 +24,6 @@ def edited(name: str, network: dict | None = None, **training: object) -> Recipe
 
 
 RUNS = {
-    "ca-bifpn, long": Run(edited("ca-bifpn", steps=12_000), "96.7 (1)"),
     "yolov5-base": Run(edited("yolov5-base"), "94.8 (1)"),
     "yolov5-base, second seed": Run(edited("yolov5-base"), "", seed=1),
     "base + CA": Run(edited("yolov5-base", {"attention": "coordinate"}), "95.0 (1)"),
@@ -35,4 +34,5 @@ RUNS = {
     "yolov5-gdal": Run(edited("yolov5-gdal"), "99.5 (4)"),
     "dff": Run(edited("dff"), "86.0 (2)"),
     "dassn": Run(edited("dassn"), "89.1 (5)"),
+    "ca-bifpn, long": Run(edited("ca-bifpn", steps=12_000), "96.7 (1)"),
 }

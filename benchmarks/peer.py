@@ -1,19 +1,20 @@
-"""Print the seconds per megapixel of SAHI with YOLO11n. Runs in the peer's own environment."""
+"""Print the seconds per megapixel of SAHI with YOLO11n, on torch and as OpenVINO int8.
+
+Runs in the peer's own environment, in the folder that holds peer.npy.
+"""
 
 import os
-import sys
 import time
+from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from sahi import AutoDetectionModel
 from sahi.predict import get_sliced_prediction
 from ultralytics import YOLO
 
-network = YOLO("yolo11n.yaml")  # Untrained: it finds nothing, which only saves it time.
-model = AutoDetectionModel.from_pretrained("ultralytics", model=network, device="cpu")
-image = np.repeat(np.load(sys.argv[1])[..., None], 3, -1)
-slicing = {
+SLICING = {
     "slice_height": 640,
     "slice_width": 640,
     "overlap_height_ratio": 0.2,
@@ -21,8 +22,26 @@ slicing = {
     "perform_standard_pred": False,
     "verbose": 0,
 }
-get_sliced_prediction(image[:1152, :1152], model, **slicing)
-torch.set_num_threads(len(os.sched_getaffinity(0)))  # After the warm-up, which lowers it.
-start = time.perf_counter()
-get_sliced_prediction(image, model, **slicing)
-print((time.perf_counter() - start) / (image.shape[0] * image.shape[1] / 1e6))
+image = np.repeat(np.load("peer.npy")[..., None], 3, -1)
+
+
+def seconds_per_megapixel(**source: object) -> float:
+    model = AutoDetectionModel.from_pretrained("ultralytics", device="cpu", **source)
+    get_sliced_prediction(image[:1152, :1152], model, **SLICING)
+    torch.set_num_threads(len(os.sched_getaffinity(0)))  # After the warm-up, which lowers it.
+    start = time.perf_counter()
+    get_sliced_prediction(image, model, **SLICING)
+    return (time.perf_counter() - start) / (image.shape[0] * image.shape[1] / 1e6)
+
+
+exported = Path("yolo11n_int8_openvino_model")
+if not exported.exists():
+    Path("calibration/images").mkdir(parents=True, exist_ok=True)
+    for index in range(4):
+        cv2.imwrite(f"calibration/images/{index}.png", image[:640, 640 * index :][:, :640])
+    labels = Path("calibration/data.yaml")
+    labels.write_text(f"path: {labels.parent.absolute()}\ntrain: images\nval: images\nnc: 80\n")
+    YOLO("yolo11n.yaml").export(format="openvino", quantize=8, data=str(labels))
+# Untrained, it finds nothing, which only saves it time.
+plain = seconds_per_megapixel(model=YOLO("yolo11n.yaml"))
+print(plain, seconds_per_megapixel(model_path=str(exported)))

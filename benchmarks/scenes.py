@@ -1,31 +1,47 @@
 """Full-size simulated scenes for the benchmarks, made once and kept in a work folder."""
 
+import itertools
 import json
+import shutil
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
 
 import cv2
 import numpy as np
+import rasterio
 from numpy.typing import NDArray
+from pandas import DataFrame
+from rasterio import Affine
+from rasterio.windows import Window
 
+from geoship.detect.boxes import sizes
+from geoship.files import replacing
+from geoship.outputs.tables import read_geojson
 from geoship.simulate.product import Template
 from geoship.simulate.scene import Simulation, scatter_ships
-from geoship.training.datasets import read_backgrounds
+from geoship.training.datasets import Sample, read_backgrounds, read_split
+from geoship.training.datasets.samples import read_image
 
 SHIPS = 500
 PRODUCTS = {"coastal": "*_5371.zip", "open-sea": "*_EA25_test.zip"}
 """Central Italy, and the North Sea with no land drawn or masked."""
-HELD_OUT_SEA = ("01_1_7.jpg", "01_1_8.jpg")
+MEDIAN_SHIP_PX = 18
+"""In Sentinel-1 IW."""
+STRENGTHS = (1, 1 / 3, 1 / 5)
 
 
-def real_sea(data: Path) -> list[NDArray]:
-    return [cv2.imread(str(data / "sea" / name), cv2.IMREAD_GRAYSCALE) for name in HELD_OUT_SEA]
+def real_sea(data: Path, held_out: bool = True) -> list[NDArray]:
+    """The tiles that training left out, which only report, or the others that are all sea."""
+    paths = sorted(data.glob("sea/01_1_[78].jpg" if held_out else "sea/01_1_[1-6].jpg"))
+    return [tile for tile in map(read_image, paths) if cv2.blur(tile, (32, 32)).min() > 0]
 
 
-def sentinel1(data: Path, work: Path, kind: str, ships: int = SHIPS, seed: int = 1) -> Path:
+def sentinel1(
+    data: Path, work: Path, kind: str, ships: int = SHIPS, seed: int = 1, held_out: bool = True
+) -> Path:
     """An IW product with real metadata, coastline and textures, and simulated ships."""
-    folder = work / f"{kind}-{ships}-{seed}"
+    folder = work / f"{kind}-{ships}-{seed}{'' if held_out else '-val'}"
     if not (folder / "ships.json").exists():
         template = Template(next((data / "sentinel1" / "products").glob(PRODUCTS[kind])))
         land = template.land() if kind == "coastal" else None
@@ -33,11 +49,89 @@ def sentinel1(data: Path, work: Path, kind: str, ships: int = SHIPS, seed: int =
         fleet = scatter_ships(ships, *size, seed, land=land)
         fields = [one.image for one in read_backgrounds(sorted(data.glob("land/*"))[::12], True)]
         simulation = Simulation(
-            *size, fleet, seed, land=land, sea_tiles=real_sea(data), land_tiles=fields
+            *size, fleet, seed, land=land, sea_tiles=real_sea(data, held_out), land_tiles=fields
         )
         template.fill(folder, simulation)
         (folder / "ships.json").write_text(json.dumps([asdict(ship) for ship in fleet]))
     return next(folder.glob("*.SAFE"))
+
+
+def sentinel1_zoom(samples: list[Sample]) -> float:
+    return MEDIAN_SHIP_PX / np.median(np.concatenate([sizes(one.boxes).max(1) for one in samples]))
+
+
+def as_geotiff(sample: Sample, path: Path) -> Path:
+    """A labelled image at 10 m, or finer if its longest ship would then be over 300 m."""
+    spacing_m = min(300 / np.hypot(*sizes(sample.boxes).T).max(initial=1), 10)
+    grid, size = Affine(spacing_m, 0, 480_000, 0, -spacing_m, 6_100_000), sample.image.shape[::-1]
+    with rasterio.open(path, "w", "GTiff", *size, 1, "EPSG:32631", grid, "uint8") as file:
+        file.write(sample.image, 1)
+    return path
+
+
+def found(truth: NDArray, ships: DataFrame) -> NDArray:
+    """Which ships, given as rows of x, y and reach, have a detection within reach."""
+    apart = np.linalg.norm(truth[:, None, :2] - ships[["pixel_x", "pixel_y"]].to_numpy(), axis=2)
+    return (apart <= truth[:, 2:]).any(1)
+
+
+def cut_outs(data: Path, split: str) -> list[NDArray]:
+    """SSDD's ships on open sea, as squared 8-bit values, shrunk to Sentinel-1's sizes."""
+    samples, powers = read_split(data / "ssdd", split), []
+    zoom = sentinel1_zoom(samples)
+    for sample in samples:
+        mask_file = next((data / "ssdd" / "SeaLand").glob(f"{Path(sample.name).stem}.*"))
+        if read_image(mask_file).min() == 0:
+            continue
+        amplitude = sample.image.astype(np.float32)
+        for outline in sample.outlines:
+            mask = cv2.fillPoly(np.zeros_like(amplitude), [outline.astype(np.int32)], 1)
+            left, top, cols, rows = cv2.boundingRect(mask.astype(np.uint8))
+            power = np.pad((mask * amplitude**2)[top : top + rows, left : left + cols], 4)
+            factor = min(zoom, 40 / np.hypot(rows, cols))
+            powers.append(cv2.resize(power, None, None, factor, factor, cv2.INTER_AREA))
+    return powers
+
+
+def with_cut_outs(data: Path, work: Path, split: str) -> tuple[Path, NDArray]:
+    """The coastal product with each real ship at each strength, and rows of x, y and reach."""
+    empty = sentinel1(data, work, "coastal", ships=0, seed=11, held_out=split == "test")
+    product = shutil.copytree(empty, work / "cut-outs" / empty.name, dirs_exist_ok=True)
+    template, powers = Template(product), cut_outs(data, split)
+    count, size = len(STRENGTHS) * len(powers), (template.width, template.height)
+    places, truth = scatter_ships(count, *size, land=template.land(), length_px=(8, 60)), []
+    sea_byte = np.mean(real_sea(data))  # At full strength, ships and sea have their own values.
+    with rasterio.open(measurement(product), "r+") as dataset:
+        for place, (strength, power) in zip(
+            places, itertools.product(STRENGTHS, powers), strict=True
+        ):
+            window = Window(int(place.x) - 24, int(place.y) - 24, *power.shape[::-1])
+            sea = dataset.read(1, window=window).astype(float)
+            pasted = np.hypot(sea, strength * np.sqrt(power) * sea.mean() / sea_byte)
+            dataset.write(pasted.round().astype(np.uint16), 1, window=window)
+            x, y = window.col_off + window.width / 2, window.row_off + window.height / 2
+            truth.append((x, y, max(*power.shape, 10) / 2))
+    return product, np.array(truth)
+
+
+def repeated(product: Path, path: Path, down: int, across: int) -> Path:
+    """A product's image several times over, on a map of the open Pacific."""
+    if not path.exists():
+        with rasterio.open(measurement(product)) as source:
+            size = across * source.width, down * source.height
+            grid = Affine(10, 0, 100_000, 0, -10, 4_400_000)
+            with (
+                replacing(path) as draft,
+                rasterio.open(
+                    draft, "w", "GTiff", *size, 1, "EPSG:32606", grid, "uint16"
+                ) as target,
+            ):
+                for top in range(0, source.height, 512):
+                    band = source.read(1, window=Window(0, top, source.width, 512))
+                    for row in range(top, size[1], source.height):
+                        window = Window(0, row, size[0], len(band))
+                        target.write(np.tile(band, across), 1, window=window)
+    return path
 
 
 def measurement(product: Path) -> Path:
@@ -56,12 +150,13 @@ def zipped(product: Path) -> Path:
     return path
 
 
-def tally(scene: Path, output: Path) -> dict[str, int]:
+def truth_of(product: Path) -> NDArray:
+    ships = json.loads((product.parent / "ships.json").read_text())
+    return np.array([[ship["x"], ship["y"], 10] for ship in ships])
+
+
+def tally(product: Path, output: Path) -> dict[str, int]:
     """How many simulated ships a GeoJSON file has, and how many other detections."""
-    truth = np.array(
-        [[s["x"], s["y"]] for s in json.loads((scene.parent / "ships.json").read_text())]
-    )
-    rows = [one["properties"] for one in json.loads(output.read_text())["features"]]
-    points = np.array([[row["pixel_x"], row["pixel_y"]] for row in rows]).reshape(-1, 2)
-    found = sum(bool((np.abs(points - ship).max(1) < 10).any()) for ship in truth)
-    return {"ships": len(truth), "found": found, "false": len(rows) - found}
+    ships = DataFrame(read_geojson(output))
+    hits = found(truth_of(product), ships)
+    return {"ships": len(hits), "found": int(hits.sum()), "false": len(ships) - int(hits.sum())}

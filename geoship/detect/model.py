@@ -33,7 +33,9 @@ class Model:
     confidence: float
     """The default threshold, chosen on validation data."""
     measures_hulls: bool
-    """Whether the training labels had oriented boxes."""
+    """Whether it learnt from oriented boxes."""
+    shore_confidence: float = 0.0
+    """A higher default threshold for the shore, where nearly all false alarms are."""
 
     @property
     def anchors(self) -> NDArray:

@@ -12,10 +12,10 @@ from geoship.detect.pairs import both_ways, overlapping, partners
 Method = Literal["linear", "gaussian", "hard"]
 GAUSSIAN_SIGMA = 0.3
 VOTING_IOU = 0.65
-ABREAST_WIDTHS, BLUR_PX = 0.65, 1.5
+ABREAST_WIDTHS, BLUR_PX = 0.65, 1.0
 NESTED_SHARE = 0.8
 SAME_HULL_OVERLAP = 0.6
-ASTRIDE_SCORE, ASTRIDE_BLUR_PX = 0.85, 3.0
+ASTRIDE_SCORE, ASTRIDE_BLUR_PX, ASTRIDE_WIDTH_PX = 0.45, 3.0, 10.0
 
 
 def overlap(best: NDArray, others: NDArray, blur_px: float = BLUR_PX) -> NDArray:
@@ -113,13 +113,14 @@ def _leaders(eligible: NDArray, better: NDArray, worse: NDArray) -> NDArray:
 
 
 def is_astride(boxes: NDArray, chips: NDArray) -> NDArray:
-    """Which boxes lie across two ships abreast, which score nearly as well as they do.
+    """Which boxes lie across two narrow ships abreast, both of which score fairly well.
 
     Ships about one stride apart share the cell between them, and its box would suppress both.
     """
     first, second = both_ways(overlapping(boxes, chips))
     alike = overlap(boxes[first], boxes[second], ASTRIDE_BLUR_PX) > 0.5
-    alike &= boxes[second, SCORE] > ASTRIDE_SCORE * boxes[first, SCORE]
+    alike &= boxes[second, HULL][:, 1] < ASTRIDE_WIDTH_PX
+    alike &= boxes[second, SCORE] > ASTRIDE_SCORE
     alike &= np.bincount(first[alike], minlength=len(boxes))[first] > 1
     astride = np.zeros(len(boxes), bool)
     for index, twins in partners(first[alike], boxes[second[alike]]).items():

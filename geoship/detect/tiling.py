@@ -78,24 +78,26 @@ def trimmed(wanted: NDArray, window: Window) -> Window | None:
 
 def cover(wanted: NDArray, window: Window, margin: int) -> list[Window]:
     """Disjoint cores that hold a window's wanted cells, and are small with their margins."""
-    whole = trimmed(wanted, window)
-    if whole is None:
-        return []
-    cells = wanted[whole.slices]
-    if cells.mean() > 0.7:
-        return [whole]
+    cells = (np.argwhere(wanted[window.slices]) + window[:2]).tolist()
+    return _cover(cells, margin)[1] if cells else []
+
+
+def _cover(cells: list[list[int]], margin: int) -> tuple[int, list[Window]]:
+    """The area with margins, and the cores. Most lists are too short for NumPy to pay."""
+    lines = [sorted(set(axis)) for axis in zip(*cells, strict=True)]
+    whole = Window(lines[0][0], lines[1][0], lines[0][-1] + 1, lines[1][-1] + 1)
+    rows, cols = whole.shape
+    area = (rows + 2 * margin) * (cols + 2 * margin)
+    if len(cells) > 0.7 * rows * cols:
+        return area, [whole]
     # Cut along an empty line where there is one, and otherwise halve the longer side.
-    longer = int(cells.shape[1] > cells.shape[0])
-    gaps = [(axis, np.flatnonzero(~cells.any(1 - axis))) for axis in (longer, 1 - longer)]
-    axis, at = next(
-        ((axis, int(gap[len(gap) // 2])) for axis, gap in gaps if len(gap)),
-        (longer, cells.shape[longer] // 2),
-    )
-    if axis:
-        halves = whole._replace(right=whole.left + at), whole._replace(left=whole.left + at)
-    else:
-        halves = whole._replace(bottom=whole.top + at), whole._replace(top=whole.top + at)
-    parts = [core for half in halves for core in cover(wanted, half, margin)]
-    return min(
-        [whole], parts, key=lambda cores: sum(math.prod(c.grown(margin).shape) for c in cores)
-    )
+    longer = int(cols > rows)
+    axis, at = longer, whole[longer] + whole.shape[longer] // 2
+    for side in (longer, 1 - longer):
+        if gaps := [after for before, after in pairwise(lines[side]) if after > before + 1]:
+            axis, at = side, gaps[len(gaps) // 2]
+            break
+    first = _cover([cell for cell in cells if cell[axis] < at], margin)
+    second = _cover([cell for cell in cells if cell[axis] >= at], margin)
+    parted = first[0] + second[0]
+    return (parted, first[1] + second[1]) if parted < area else (area, [whole])

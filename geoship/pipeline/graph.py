@@ -113,19 +113,26 @@ def _detections(
 
     columns, outlines = measure(job.scene, boxes, job.grid.source_px, model.measures_hulls)
     points = around.plane.project(np.column_stack([columns["lon"], columns["lat"]]))
-    shore_m = vet.shore_distance_m(around, points)
+    shore_m = columns["shore_m"] = vet.shore_distance_m(around, points)
+    afloat = boxes[:, AFLOAT] > 0
+    least_ashore = model.shore_confidence if job.options.confidence is None else 0
+    pixel_m = max(*job.scene.spacing_m, job.grid.spacing_m)
+    verdicts = {
+        "land": vet.is_land(columns, afloat, pixel_m, least_ashore),
+        "excluded": vet.is_excluded(around, points),
+        "ghost": boxes[:, GHOST] > 0,
+    }
+    reasons = np.select(list(verdicts.values()), list(verdicts), "").tolist()
     # The coastline says nothing of the banks of a river.
-    shore_m[(boxes[:, AFLOAT] > 0) & (shore_m < 0)] = np.nan
-    columns["shore_m"] = shore_m.clip(0)
+    columns["shore_m"] = np.where(afloat & (shore_m < 0), np.nan, shore_m.clip(0))
     rows = rows_of(job.scene, columns, boxes[:, PEAK][:, 0])
-    reasons = vet.reasons(around, points, shore_m, boxes[:, GHOST] > 0)
     asked = around.aoi.contains(points) if around.aoi else np.ones(len(boxes), bool)
     return [
         Detection(
             rows[index],
             outlines[index] if model.measures_hulls else None,
             pictures[int(boxes[index, -1])] if pictures else None,
-            reasons[index],
+            reasons[index] or None,
         )
         for index in np.flatnonzero(asked)
     ]

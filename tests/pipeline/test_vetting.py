@@ -1,4 +1,4 @@
-"""Azimuth ghosts, and water that the coastline calls land."""
+"""Azimuth ghosts, the shore, and water that the coastline calls land."""
 
 from dataclasses import replace
 
@@ -10,11 +10,12 @@ import shapely
 from rasterio import Affine
 
 import geoship
-from geoship.pipeline import graph
+from geoship.detect.model import open_model
+from geoship.pipeline import graph, vet
 from geoship.simulate.product import Template
 from geoship.simulate.scene import Simulation
 from geoship.simulate.ships import Ship
-from tests.helpers import assert_finds, write_safe, write_tiff, zip_folder
+from tests.helpers import SHIPS, assert_finds, write_safe, write_tiff, zip_folder
 
 # Wavelength x range x pulse rate / (2 x speed), in the test product's rows of 10 m.
 GHOST_ROWS = round(0.05547 * 851e3 * 1717 / (2 * 7420) / 10)
@@ -88,6 +89,35 @@ def test_ghost_distances_of_real_products(data):
         assert rate / slant_m == pytest.approx(-float(first.split()[0]), rel=0.003)
 
 
+@pytest.mark.parametrize(
+    "shore_m, score, length_m, width_m, afloat, land",
+    [
+        (-60, 0.6, 400, 90, False, False),
+        (-160, 0.9, 200, 40, False, True),
+        (-5000, 0.6, 200, 40, True, False),
+        (30, 0.5, 200, 40, False, True),
+        (300, 0.5, 200, 40, False, False),
+        (30, 0.9, 800, 90, False, True),
+        (30, 0.9, 400, 200, False, True),
+        (30, 0.9, np.nan, np.nan, False, False),
+        (np.nan, 0.5, 800, 200, False, False),
+    ],
+)
+def test_what_counts_as_land(shore_m, score, length_m, width_m, afloat, land):
+    values = {"shore_m": shore_m, "score": score, "length_m": length_m, "width_m": width_m}
+    columns = {name: np.array([value]) for name, value in values.items()}
+    assert vet.is_land(columns, np.array([afloat]), 10, 0.55).tolist() == [land]
+
+
+def test_a_given_confidence_holds_at_the_shore_too(scene, tmp_path, monkeypatch):
+    wary = replace(open_model("geoship-n"), shore_confidence=0.99)
+    monkeypatch.setattr("geoship.pipeline.scanner.open_model", lambda name: wary)
+    quay = shapely.box(470_000, 6_090_000, 480_000 + 10 * SHIPS[0].x - 50, 6_110_000)
+    geopandas.GeoSeries([quay], crs=32631).to_file(tmp_path / "land.gpkg")
+    assert_finds(geoship.scan(scene, land=tmp_path / "land.gpkg"), SHIPS[1:])
+    assert_finds(geoship.scan(scene, land=tmp_path / "land.gpkg", confidence=0.5))
+
+
 def river_scene(path, width_px):
     """A winding river with two ships on it and one at its bank, and a tower on either side."""
     rows, cols = np.mgrid[:1100, :1200]
@@ -120,7 +150,7 @@ def test_wide_river_is_scanned(width_px, tmp_path, monkeypatch):
 
 def test_own_land_polygons_are_taken_at_their_word(tmp_path):
     path, _, _ = river_scene(tmp_path / "river.tif", 200)
-    geopandas.GeoSeries([shapely.box(118, 31, 120, 33)], crs=4326).to_file(tmp_path / "all.gpkg")
+    geopandas.GeoSeries([shapely.box(115, 33, 117, 35)], crs=4326).to_file(tmp_path / "all.gpkg")
     assert geoship.scan(path, land=tmp_path / "all.gpkg").empty
 
 

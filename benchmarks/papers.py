@@ -1,0 +1,107 @@
+"""Train the papers' detectors on SSDD, score and time them, and write docs/papers.md's table.
+
+Runs resume, and those whose figures are in papers.json are passed over. Each trains on one core.
+"""
+
+import json
+import multiprocessing
+import re
+from pathlib import Path
+
+import cv2
+import torch
+from common import ROOT, parser, scan
+from filelock import FileLock
+from paper_runs import RUNS
+from rasterio import Affine
+
+import geoship
+from geoship.detect.model import open_model
+from geoship.detect.torch_backend import load_network
+from geoship.machine import cores
+from geoship.simulate.scene import Simulation, scatter_ships
+
+FIGURES, PAGE = Path(__file__).with_name("papers.json"), ROOT / "docs" / "papers.md"
+SCENE_PX = 6400
+SCORES = {
+    "inshore": {"split": "test_inshore"},
+    "offshore": {"split": "test_offshore"},
+    "plain NMS": {"nms": "hard"},
+    "float": {"float_weights": True},
+}
+
+
+def folder_of(work: Path, name: str) -> Path:
+    return work / "papers" / re.sub(r"\W+", "-", name)
+
+
+def figures() -> dict[str, dict]:
+    return json.loads(FIGURES.read_text()) if FIGURES.exists() else {}
+
+
+def record(work: Path, name: str, values: dict) -> None:
+    with FileLock(work / "papers.lock"):
+        table = figures()
+        table[name] = table.get(name, {}) | values
+        FIGURES.write_text(json.dumps(table, indent=1) + "\n")
+
+
+def train_and_score(data: Path, work: Path, name: str) -> None:
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    run, ssdd = RUNS[name], data / "ssdd"
+    weights = geoship.train(run.recipe, ssdd, folder_of(work, name), seed=run.seed)
+    score(ssdd, weights, work, name)
+
+
+def score(ssdd: Path, weights: Path, work: Path, name: str) -> None:
+    whole = geoship.evaluate(weights, ssdd, device="cpu")
+    values = {"AP50": whole.ap50, "AP50:95": whole.ap50_95}
+    for column, options in SCORES.items():
+        values[column] = geoship.evaluate(weights, ssdd, device="cpu", **options).ap50
+    parameters = sum(one.numel() for one in load_network(open_model(weights)).parameters())
+    record(work, name, {k: round(100 * v, 1) for k, v in values.items()} | {"size": parameters})
+
+
+def time_scans(work: Path) -> None:
+    """A whole `--dense` command on a simulated scene, as a ratio to the default model's."""
+    scene = work / "papers" / "scene.tif"
+    place = {"crs": "EPSG:32631", "transform": Affine(10, 0, 480_000, 0, -10, 6_100_000)}
+    Simulation(SCENE_PX, SCENE_PX, scatter_ships(50, SCENE_PX, SCENE_PX)).write(scene, **place)
+
+    def seconds(model: object) -> float:
+        output = scene.with_suffix(".csv")
+        return scan(scene, "-o", output, "--dense", "--model", model, repeats=2).seconds
+
+    default_s = seconds("geoship-n")
+    for name in RUNS:
+        if folder_of(work, name).exists():
+            record(work, name, {"scan": round(seconds(folder_of(work, name)) / default_s, 1)})
+
+
+def write_table() -> None:
+    columns, table = ["AP50", "AP50:95", *SCORES], figures()
+    rows = [["Run", *columns, "Parameters", "Scan time", "Paper's AP50"]]
+    rows.append(["---"] * len(rows[0]))
+    for name, run in RUNS.items():
+        values = table[name]
+        size = f"{values['size'] / 1e6:.2f} M"
+        rows.append([name, *(values[key] for key in columns), size, values["scan"], run.paper_ap50])
+    text = "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
+    PAGE.write_text(re.sub(r"\| Run \|(.+\n)+", text, PAGE.read_text("utf-8")), "utf-8")
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("--again", action="store_true", help="pass over no run")
+    arguments = options.parse_args()
+    (arguments.work / "papers").mkdir(parents=True, exist_ok=True)
+    # The longest goes first, so that the cores finish together.
+    names = sorted(RUNS, key=lambda name: -RUNS[name].recipe.training.steps)
+    jobs = [
+        (arguments.data, arguments.work, n) for n in names if arguments.again or n not in figures()
+    ]
+    with multiprocessing.get_context("spawn").Pool(min(cores(), 4)) as pool:
+        pool.starmap(train_and_score, jobs, chunksize=1)
+    time_scans(arguments.work)
+    write_table()
