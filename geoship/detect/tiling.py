@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -78,8 +79,13 @@ def trimmed(wanted: NDArray, window: Window) -> Window | None:
 
 def cover(wanted: NDArray, window: Window, margin: int) -> list[Window]:
     """Disjoint cores that hold a window's wanted cells, and are small with their margins."""
-    cells = (np.argwhere(wanted[window.slices]) + window[:2]).tolist()
-    return _cover(cells, margin)[1] if cells else []
+    whole = trimmed(wanted, window)
+    if whole is None:
+        return []
+    cells = wanted[whole.slices]
+    if cv2.dilate(cells.astype(np.uint8), np.ones((2 * margin + 1,) * 2, np.uint8)).mean() > 0.85:
+        return [whole]  # The margins of any parts would fill it.
+    return _cover((np.argwhere(cells) + whole[:2]).tolist(), margin)[1]
 
 
 def _cover(cells: list[list[int]], margin: int) -> tuple[int, list[Window]]:

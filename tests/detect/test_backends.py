@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 from safetensors.numpy import load_file, save_file
 
@@ -34,6 +35,14 @@ def test_torch_agrees_with_the_int8_runtime(device):
     for one, other in zip(exact, quantised, strict=True):
         assert_same_points(centres(one), centres(other), 1)
         assert np.sort(one[:, 4]) == pytest.approx(np.sort(other[:, 4]), abs=0.05)
+
+
+def test_int8_sums_cannot_saturate_without_vnni():
+    """AVX2 adds two products of a byte and a weight in 16 bits."""
+    tensors = map(onnx.numpy_helper.to_array, onnx.load(MODEL.exported).graph.initializer)
+    kernels = [tensor for tensor in tensors if tensor.dtype == np.int8 and tensor.ndim == 4]
+    assert len(kernels) > 50
+    assert 2 * 255 * max(np.abs(kernel.astype(int)).max() for kernel in kernels) < 2**15
 
 
 def test_whole_scan_through_torch(scene, monkeypatch):
