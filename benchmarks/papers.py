@@ -16,19 +16,18 @@ from paper_runs import RUNS
 from rasterio import Affine
 
 import geoship
+from geoship.detect.backend import load_backend
 from geoship.detect.model import open_model
-from geoship.detect.torch_backend import load_network
+from geoship.detect.torch_backend import TorchBackend, load_network
 from geoship.machine import cores
 from geoship.simulate.scene import Simulation, scatter_ships
+from geoship.training.datasets import read_split
+from geoship.training.evaluate import detect_in
+from geoship.training.metrics import Metrics, measure
 
 FIGURES, PAGE = Path(__file__).with_name("papers.json"), ROOT / "docs" / "papers.md"
 SCENE_PX = 6400
-SCORES = {
-    "inshore": {"split": "test_inshore"},
-    "offshore": {"split": "test_offshore"},
-    "plain NMS": {"nms": "hard"},
-    "float": {"float_weights": True},
-}
+COLUMNS = ("AP50", "AP50:95", "inshore", "offshore", "plain NMS", "float")
 
 
 def folder_of(work: Path, name: str) -> Path:
@@ -55,12 +54,25 @@ def train_and_score(data: Path, work: Path, name: str) -> None:
 
 
 def score(ssdd: Path, weights: Path, work: Path, name: str) -> None:
-    whole = geoship.evaluate(weights, ssdd, device="cpu")
-    values = {"AP50": whole.ap50, "AP50:95": whole.ap50_95}
-    for column, options in SCORES.items():
-        values[column] = geoship.evaluate(weights, ssdd, device="cpu", **options).ap50
-    parameters = sum(one.numel() for one in load_network(open_model(weights)).parameters())
-    record(work, name, {k: round(100 * v, 1) for k, v in values.items()} | {"size": parameters})
+    model, test = open_model(weights), read_split(ssdd, "test")
+    network, int8 = load_network(model), load_backend(model, "cpu", 1)
+
+    def metrics(found: list, split: str = "test") -> Metrics:
+        names = {one.name for one in read_split(ssdd, split)}
+        chosen = [index for index, one in enumerate(test) if one.name in names]
+        return measure([found[index] for index in chosen], [test[index].boxes for index in chosen])
+
+    found = detect_in(test, int8, model)
+    whole = metrics(found)
+    others = (
+        metrics(found, "test_inshore"),
+        metrics(found, "test_offshore"),
+        metrics(detect_in(test, int8, model, "hard")),
+        metrics(detect_in(test, TorchBackend(network, "cpu"), model)),
+    )
+    shares = [whole.ap50, whole.ap50_95, *(one.ap50 for one in others)]
+    values = {key: round(100 * share, 1) for key, share in zip(COLUMNS, shares, strict=True)}
+    record(work, name, values | {"size": sum(one.numel() for one in network.parameters())})
 
 
 def time_scans(work: Path) -> None:
@@ -80,13 +92,13 @@ def time_scans(work: Path) -> None:
 
 
 def write_table() -> None:
-    columns, table = ["AP50", "AP50:95", *SCORES], figures()
-    rows = [["Run", *columns, "Parameters", "Scan time", "Paper's AP50"]]
+    table = figures()
+    rows = [["Run", *COLUMNS, "Parameters", "Scan time", "Paper's AP50"]]
     rows.append(["---"] * len(rows[0]))
     for name, run in RUNS.items():
         values = table[name]
         size = f"{values['size'] / 1e6:.2f} M"
-        rows.append([name, *(values[key] for key in columns), size, values["scan"], run.paper_ap50])
+        rows.append([name, *(values[key] for key in COLUMNS), size, values["scan"], run.paper_ap50])
     text = "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
     PAGE.write_text(re.sub(r"\| Run \|(.+\n)+", text, PAGE.read_text("utf-8")), "utf-8")
 
