@@ -83,7 +83,7 @@ def time_scans(work: Path) -> None:
 
     def seconds(model: object) -> float:
         output = scene.with_suffix(".csv")
-        return scan(scene, "-o", output, "--dense", "--model", model, repeats=2).seconds
+        return scan(scene, "-o", output, "--dense", "--model", model, repeats=1).seconds
 
     default_s = seconds("geoship-n")
     for name in RUNS:
