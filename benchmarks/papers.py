@@ -100,7 +100,7 @@ def write_table() -> None:
         size = f"{values['size'] / 1e6:.2f} M"
         rows.append([name, *(values[key] for key in COLUMNS), size, values["scan"], run.paper_ap50])
     text = "".join(f"| {' | '.join(map(str, row))} |\n" for row in rows)
-    PAGE.write_text(re.sub(r"\| Run \|(.+\n)+", text, PAGE.read_text("utf-8")), "utf-8")
+    PAGE.write_text(re.sub(r"\| Run \|.*\n(.+\n)+", text, PAGE.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
