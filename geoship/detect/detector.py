@@ -20,7 +20,7 @@ class Detector:
     model: Model
     least_score: float
     most_boxes: int | None = None
-    """For each chip. With a low `least_score`, a weak model would give a box in every cell."""
+    """For each chip."""
 
     def __call__(self, chips: Sequence[NDArray]) -> tuple[NDArray, NDArray]:
         """The detections in grey chips, each in its chip's pixels, and those chips' indices."""

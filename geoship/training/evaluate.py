@@ -14,16 +14,20 @@ from geoship.detect.suppress import Method, soft_nms
 from geoship.errors import InputError
 from geoship.machine import cores
 from geoship.training.datasets import Sample, read_split
-from geoship.training.metrics import MOST_PER_IMAGE, Metrics, measure
+from geoship.training.metrics import Metrics, measure
 
 LEAST_SCORE = 0.02
 
 
 def detect_in(
-    samples: Sequence[Sample], backend: Backend, model: Model, method: Method = "linear"
+    samples: Sequence[Sample],
+    backend: Backend,
+    model: Model,
+    method: Method = "linear",
+    most_boxes: int | None = None,
 ) -> list[NDArray]:
     """The detections in each image, which is taken whole and at its own size."""
-    detector = Detector(backend, model, LEAST_SCORE, most_boxes=2 * MOST_PER_IMAGE)
+    detector = Detector(backend, model, LEAST_SCORE, most_boxes)
     found = []
     for sample in samples:
         boxes, _ = detector([to_grey(pad_to_cells(contrast(sample.image)))])

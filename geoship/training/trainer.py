@@ -33,6 +33,8 @@ from geoship.training.plots import plot_history
 log = logging.getLogger(__name__)
 CHECKPOINT_EVERY_S = 60
 VALIDATIONS = 16
+MOST_BOXES = 200
+"""In each validation image. Early weights give thousands, which are slow to suppress."""
 
 
 class Trainer:
@@ -140,7 +142,9 @@ class Trainer:
         slanted = any(np.isfinite(sample.corners).any() for sample in self.batches.labelled)
         anchors, hulls = tuple(self.anchors.ravel().tolist()), slanted and self.recipe.network.hulls
         model = Model(self.folder / TRAINED_NAME, self.recipe, anchors, 0.5, hulls)
-        found = detect_in(validation, TorchBackend(network, self.device), model)
+        found = detect_in(
+            validation, TorchBackend(network, self.device), model, most_boxes=MOST_BOXES
+        )
         metrics = measure(found, [sample.boxes for sample in validation])
         if losses:
             terms = torch.stack(losses).mean(0).tolist()
