@@ -3,6 +3,7 @@
 Runs resume, and those whose figures are in papers.json are passed over. Each trains on one core.
 """
 
+import functools
 import json
 import multiprocessing
 import re
@@ -24,6 +25,7 @@ from geoship.simulate.scene import Simulation, scatter_ships
 from geoship.training.datasets import read_split
 from geoship.training.evaluate import detect_in
 from geoship.training.metrics import Metrics, measure
+from geoship.training.trainer import MOST_BOXES
 
 FIGURES, PAGE = Path(__file__).with_name("papers.json"), ROOT / "docs" / "papers.md"
 SCENE_PX = 6400
@@ -62,13 +64,14 @@ def score(ssdd: Path, weights: Path, work: Path, name: str) -> None:
         chosen = [index for index, one in enumerate(test) if one.name in names]
         return measure([found[index] for index in chosen], [test[index].boxes for index in chosen])
 
-    found = detect_in(test, int8, model)
+    detect = functools.partial(detect_in, test, model=model, most_boxes=MOST_BOXES)
+    found = detect(int8)
     whole = metrics(found)
     others = (
         metrics(found, "test_inshore"),
         metrics(found, "test_offshore"),
-        metrics(detect_in(test, int8, model, "hard")),
-        metrics(detect_in(test, TorchBackend(network, "cpu"), model)),
+        metrics(detect(int8, method="hard")),
+        metrics(detect(TorchBackend(network, "cpu"))),
     )
     shares = [whole.ap50, whole.ap50_95, *(one.ap50 for one in others)]
     values = {key: round(100 * share, 1) for key, share in zip(COLUMNS, shares, strict=True)}

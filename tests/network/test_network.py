@@ -39,6 +39,15 @@ def test_maps_have_their_strides(name, outputs):
     assert shapes == [(2, outputs, 8, 12), (2, outputs, 4, 6), (2, outputs, 2, 3)]
 
 
+@pytest.mark.parametrize("name", ["ca-bifpn", "cbam", "dff", "dassn"])
+def test_gradients_in_mixed_precision(name):
+    network = built(name).to(memory_format=torch.channels_last)
+    with torch.autocast("cpu", torch.bfloat16):
+        maps = network(255 * torch.rand(2, 1, 64, 64))
+    sum(raw.float().square().sum() for raw in maps).backward()
+    assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+
+
 def test_dassn_has_the_papers_maps_at_300_px():
     network = built("dassn", scale="l").eval()
     shapes = [tuple(raw.shape[1:3]) for raw in network.features(torch.zeros(1, 3, 300, 300))]
