@@ -10,7 +10,7 @@ activation = "relu"
 attention = "coordinate"
 neck = "bifpn"
 [training]
-steps = 400
+steps = 650
 batch_px = 73728
 crop_px = [96]
 learning_rate = 0.01

@@ -25,6 +25,8 @@ def test_recipe_learns_and_then_scans_on_both_back_ends(name, voc, tmp_path, sce
         network, steps = replace(network, widths=(32, 64, 64, 64, 64), depths=(1, 1, 1, 1)), 400
     quick = {"batch_px": 2**16, "crop_px": (64, 96), "learning_rate": 0.01, "altered": 0}
     training = replace(recipe.training, steps=steps, **quick)
+    if network.attention_at == "convolutions":  # Its gates must see chips as large as a scan's.
+        training = replace(training, steps=550, crop_px=(96, 128), letterbox=0.25)
     weights = geoship.train(replace(recipe, network=network, training=training), voc, tmp_path)
 
     def best(**options):
