@@ -134,6 +134,15 @@ def repeated(product: Path, path: Path, down: int, across: int) -> Path:
     return path
 
 
+def batch_of(product: Path, folder: Path, count: int) -> Path:
+    """Copies of a product as if from other orbits, each with its image rolled a little further."""
+    for index in range(0 if folder.exists() else count):
+        name = product.name.replace("_043633_", f"_{index:06}_")
+        with rasterio.open(measurement(shutil.copytree(product, folder / name)), "r+") as dataset:
+            dataset.write(np.roll(dataset.read(), 7 * index, 2))
+    return folder
+
+
 def measurement(product: Path) -> Path:
     return next(product.glob("measurement/*"))
 
@@ -160,3 +169,16 @@ def tally(product: Path, output: Path) -> dict[str, int]:
     ships = DataFrame(read_geojson(output))
     hits = found(truth_of(product), ships)
     return {"ships": len(hits), "found": int(hits.sum()), "false": len(ships) - int(hits.sum())}
+
+
+def agreement(first: Path, second: Path) -> str:
+    """How alike the ships of two GeoJSON files are."""
+    one, other = (DataFrame(read_geojson(path)) for path in (first, second))
+    places = [ships[["pixel_x", "pixel_y"]].to_numpy() for ships in (one, other)]
+    apart = np.linalg.norm(places[0][:, None] - places[1], axis=2)
+    same = apart.min(1) < 3
+    scores = np.abs(one.score.to_numpy() - other.score.to_numpy()[apart.argmin(1)])[same]
+    return (
+        f"{same.sum()} in common of {len(one)} and {len(other)}; median differences"
+        f" {np.median(apart.min(1)[same]):.2f} px and {np.median(scores):.3f} in score"
+    )

@@ -33,7 +33,8 @@ class NetworkRecipe:
     """Channels at strides 2 to 32, before scaling."""
     depths: tuple[int, ...] = (3, 6, 9, 3)
     """Bottlenecks at strides 4 to 32, before scaling."""
-    stem: Literal["conv", "focus"] = "conv"
+    stem: Literal["conv", "focus", "patch"] = "conv"
+    """`patch` goes straight to stride 4, and so has no use for the first width."""
     block: Literal["c3", "csp"] = "c3"
     attention_at: Literal["pyramid", "blocks", "convolutions"] = "pyramid"
     """Before the pyramid, or after each of the backbone's blocks or strided convolutions."""
@@ -44,6 +45,8 @@ class NetworkRecipe:
     """The early YOLOv5's order: the pyramid, then a deepest block without shortcuts."""
     pool_size: int = 5
     neck: Literal["panet", "bifpn"] = "panet"
+    fine_head: bool = False
+    """Whether there is a fourth detection map, at stride 4."""
 
     # Only SSD has this.
     fusion: bool = False
@@ -63,7 +66,9 @@ class NetworkRecipe:
     @property
     def strides(self) -> tuple[int, ...]:
         """Of the detection maps."""
-        return (8, 16, 32) if self.family == "yolo" else (16, 32, 64, 128, 256, 512)
+        if self.family == "ssd":
+            return 16, 32, 64, 128, 256, 512
+        return (4, 8, 16, 32) if self.fine_head else (8, 16, 32)
 
     def scaled(self, width: int) -> int:
         return 8 * math.ceil(width * SCALES[self.scale][1] / 8)
@@ -76,8 +81,9 @@ class TrainingRecipe:
     """The score learns the box's IoU, or 1 by a focal loss with the exponent 3."""
     anchors: Literal["kmeans", "strides"] = "kmeans"
     """Fitted to the ships, or SSD's default boxes, which follow the strides."""
-    assignment: Literal["shape", "overlap"] = "shape"
-    """A ship goes to anchors of a like shape (YOLOv5), or to those with an IoU over 0.5 (SSD)."""
+    assignment: Literal["shape", "aligned", "overlap"] = "shape"
+    """A ship goes to the anchors of a like shape (YOLOv5), to the few of them that already see it
+    best (TOOD), or to those with an IoU over 0.5 (SSD)."""
     optimizer: Literal["muon", "adam", "sgd"] = "muon"
     schedule: Literal["plateau", "cosine", "polynomial"] = "plateau"
     steps: int = 10_000
@@ -91,6 +97,8 @@ class TrainingRecipe:
     """Share of the crops that join four images."""
     altered: float = 1.0
     """Share of the pieces that are freely zoomed, turned, speckled and restretched."""
+    pasted: float = 0.0
+    """Share of the altered and the simulated pieces that get real ships from other images."""
     simulated: float = 0.12
     """Share of the pieces that show simulated ships."""
     background: float = 0.1
@@ -101,7 +109,7 @@ class TrainingRecipe:
             raise UsageError("steps must be at least 1")
         if not self.crop_px or any(side % 32 or not 64 <= side <= 768 for side in self.crop_px):
             raise UsageError("crop_px must list multiples of 32, from 64 to 768")
-        for name in ("letterbox", "mosaic", "altered", "simulated", "background"):
+        for name in ("letterbox", "mosaic", "altered", "pasted", "simulated", "background"):
             if not 0 <= getattr(self, name) <= 1:
                 raise UsageError(f"{name} is a share, from 0 to 1")
 

@@ -17,8 +17,8 @@ MAX_GROWTH = 4.0
 
 
 def decode_box(unit: Any, cell: Any, anchor: Any, stride: Any) -> tuple[Any, Any]:
-    """Centres and sizes (n, 2) from sigmoids (n, 9), as NumPy arrays or as tensors."""
-    return (2 * unit[:, :2] - 0.5 + cell) * stride, MAX_GROWTH * unit[:, 2:4] ** 2 * anchor
+    """Centres and sizes (..., 2) from sigmoids (..., 9), as NumPy arrays or as tensors."""
+    return (2 * unit[..., :2] - 0.5 + cell) * stride, MAX_GROWTH * unit[..., 2:4] ** 2 * anchor
 
 
 def decode_hull(unit: Any) -> tuple[Any, Any]:
@@ -26,7 +26,7 @@ def decode_hull(unit: Any) -> tuple[Any, Any]:
 
     The doubled angle has no jump where a ship points the other way.
     """
-    return 1.5 * unit[:, 5:7], 4 * unit[:, 7:9] - 2
+    return 1.5 * unit[..., 5:7], 4 * unit[..., 7:9] - 2
 
 
 def decode(

@@ -31,7 +31,7 @@ class Region:
     def sample(self, points: NDArray, step_m: float) -> tuple[NDArray, NDArray]:
         """Whether each point (..., 2) is inside, and whether an edge is within about a step."""
         if not len(self.points):
-            return np.zeros((2, *points.shape[:-1]), bool)  # type: ignore[return-value]
+            return np.zeros(points.shape[:-1], bool), np.zeros(points.shape[:-1], bool)
         flat = points.reshape(-1, 2)
         origin = np.array([flat[:, 0].min(), flat[:, 1].min()]) - 2 * step_m
         cols, rows = ((flat - origin) / step_m).round().astype(np.int32).T

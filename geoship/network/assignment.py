@@ -1,4 +1,8 @@
-"""Which anchors, in which cells, answer for each ship."""
+"""Which anchors, in which cells, answer for each ship.
+
+A ship's candidates are all the anchors of the three cells nearest its centre, so every array
+here starts with the axes (ships, 3, anchors).
+"""
 
 import torch
 from torch import Tensor
@@ -7,26 +11,31 @@ from geoship.detect.decode import MAX_GROWTH
 from geoship.network.box_losses import iou
 
 POSITIVE_IOU = 0.5
+MOST_ALIGNED = 6
 
 
-def assign(ships: Tensor, anchors: Tensor, strides: Tensor, rule: str) -> tuple[Tensor, ...]:
-    """Choose among the anchors of the three cells nearest each ship's centre.
-
-    `ships` has rows of chip, x, y, width, height; `anchors` is (n, 2), and `strides` (n, 1).
-    The best anchor always serves. Returns, for each pair, the ship's index, the anchor's
-    index and the cell (column, row).
-    """
-    centres, sizes = ships[:, None, None, 1:3], ships[:, None, None, 3:5]
-    position = centres / strides
+def nearest_cells(ships: Tensor, strides: Tensor) -> Tensor:
+    """Columns and rows, for ships with rows of chip, x and y, and each anchor's stride (n, 1)."""
+    position = ships[:, None, None, 1:3] / strides
     home = position.floor()
-    steps = home.new_tensor([[[0, 0]], [[1, 0]], [[0, 1]]])
-    cells = home + steps * torch.where(position - home < 0.5, -1, 1)
-    if rule == "shape":
-        fit = torch.minimum(sizes / anchors, anchors / sizes).amin(-1).expand(-1, 3, -1)
-        least = 1 / (0.75 * MAX_GROWTH)
-    else:
+    steps = torch.eye(3, device=ships.device)[:, None, 1:]
+    return home + steps * (2 * (position - home >= 0.5) - 1)
+
+
+def fitting(ships: Tensor, cells: Tensor, anchors: Tensor, strides: Tensor, rule: str) -> Tensor:
+    """The candidates whose anchors (n, 2) suit the ship. The best always does."""
+    centres, sizes = ships[:, None, None, 1:3], ships[:, None, None, 3:5]
+    if rule == "overlap":
         fit, least = iou(((cells + 0.5) * strides, anchors), (centres, sizes)), POSITIVE_IOU
         fit = fit * (cells >= 0).all(-1)
-    chosen = (fit > least) | (fit == fit.amax((1, 2), keepdim=True))
-    ship, _, anchor = chosen.nonzero(as_tuple=True)
-    return ship, anchor, cells[chosen].long()
+    else:
+        fit = torch.minimum(sizes / anchors, anchors / sizes).amin(-1).expand(-1, 3, -1)
+        least = 1 / (0.75 * MAX_GROWTH)
+    return (fit > least) | (fit == fit.amax((1, 2), keepdim=True))
+
+
+def best_aligned(chosen: Tensor, quality: Tensor, score: Tensor) -> Tensor:
+    """The few chosen candidates that both fit and score best (Feng et al. 2021)."""
+    alignment = quality**6 * score.sqrt() * chosen
+    least = alignment.flatten(1).topk(MOST_ALIGNED).values[:, -1, None, None]
+    return chosen & (alignment >= least)

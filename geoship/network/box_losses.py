@@ -1,4 +1,4 @@
-"""Box losses. Boxes are (centres, sizes), two tensors of shape (n, 2)."""
+"""Box losses. Boxes are (centres, sizes), two tensors (..., 2) whose leading axes broadcast."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,10 @@ Boxes = tuple[Tensor, Tensor]
 EPSILON = 1e-7
 
 
+def _area(sides: Tensor) -> Tensor:
+    return sides[..., 0] * sides[..., 1]  # The gradient of `prod` would wait for the device.
+
+
 def _extents(a: Boxes, b: Boxes) -> tuple[Tensor, Tensor]:
     """Sides of the intersection and of the enclosing box."""
     lows, highs = [[centre + sign * size / 2 for centre, size in (a, b)] for sign in (-1, 1)]
@@ -19,14 +23,14 @@ def _extents(a: Boxes, b: Boxes) -> tuple[Tensor, Tensor]:
 
 
 def iou(a: Boxes, b: Boxes) -> Tensor:
-    shared = _extents(a, b)[0].prod(-1)
-    return shared / (a[1].prod(-1) + b[1].prod(-1) - shared + EPSILON)
+    shared = _area(_extents(a, b)[0])
+    return shared / (_area(a[1]) + _area(b[1]) - shared + EPSILON)
 
 
 def giou(a: Boxes, b: Boxes) -> Tensor:
     """Generalised IoU (Rezatofighi et al. 2019): less the empty share of the enclosing box."""
-    shared, enclosing = (sides.prod(-1) for sides in _extents(a, b))
-    union = a[1].prod(-1) + b[1].prod(-1) - shared
+    shared, enclosing = map(_area, _extents(a, b))
+    union = _area(a[1]) + _area(b[1]) - shared
     return iou(a, b) - (enclosing - union) / (enclosing + EPSILON)
 
 
@@ -37,7 +41,7 @@ def _diou(a: Boxes, b: Boxes) -> Tensor:
 
 def ciou(a: Boxes, b: Boxes) -> Tensor:
     """Complete IoU (Zheng et al. 2020): less the errors in centre and in aspect."""
-    slant_a, slant_b = (torch.atan2(size[:, 0], size[:, 1] + EPSILON) for _, size in (a, b))
+    slant_a, slant_b = (torch.atan2(size[..., 0], size[..., 1] + EPSILON) for _, size in (a, b))
     aspect = (2 / math.pi * (slant_a - slant_b)).square()
     return _diou(a, b) - (aspect / (1 - iou(a, b) + aspect + EPSILON)).detach() * aspect
 
@@ -52,15 +56,15 @@ def siou(a: Boxes, b: Boxes) -> Tensor:
     """SCYLLA-IoU (Gevorgyan 2022, as used by Liu et al. 2023): less distance and shape costs."""
     offset = a[0] - b[0]
     # The paper's 1 - 2 sin^2(angle - pi/4) is sin(2 angle), and this form has no steep arcsine.
-    angle = 2 * offset.prod(-1).abs() / (offset.square().sum(-1) + EPSILON)
-    distance = -(2 - angle[:, None]) * (offset / (_extents(a, b)[1] + EPSILON)).square()
+    angle = 2 * _area(offset).abs() / (offset.square().sum(-1) + EPSILON)
+    distance = -(2 - angle[..., None]) * (offset / (_extents(a, b)[1] + EPSILON)).square()
     shape = -(a[1] - b[1]).abs() / (torch.maximum(a[1], b[1]) + EPSILON)
     return iou(a, b) - (1 - distance.exp() + (1 - shape.exp()) ** 4).sum(-1) / 2
 
 
 def reiou_loss(a: Boxes, b: Boxes) -> Tensor:
     """He et al. 2023: steeper than 1 - EIoU for poor boxes, and equal to it for good ones."""
-    return (2 ** (1 - eiou(a, b)) - 1) / math.log(2)
+    return ((1 - eiou(a, b)).exp2() - 1) / math.log(2)
 
 
 def smooth_l1_loss(a: Boxes, b: Boxes) -> Tensor:

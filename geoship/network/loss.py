@@ -1,16 +1,25 @@
-"""Score the network's outputs against the labelled ships."""
+"""Score the network's outputs against the labelled ships.
+
+No shape here depends on a value, so that CUDA can record a whole step of training.
+"""
+
+import functools
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from geoship.detect import decode
-from geoship.network.assignment import assign
+from geoship.network.assignment import best_aligned, fitting, nearest_cells
 from geoship.network.box_losses import BOX_LOSSES, iou
 from geoship.recipe import Recipe
 
 BOX_WEIGHT, SCORE_WEIGHT, HULL_WEIGHT = 1.5, 3.5, 0.4
 FOCAL_EXPONENTS = {"quality": 2, "focal": 3}
+NO_SHIP = (-1, 0, 0, 1, 1, torch.nan, torch.nan, torch.nan)
+"""A row that only fills up the labels."""
+NEIGHBOURS = 4
+FAR_PX = 1e6
 
 
 def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, recipe: Recipe) -> Tensor:
@@ -20,43 +29,53 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, recipe: R
     hull is NaN where it is unknown. By quality focal loss (Li et al. 2020) the score learns
     the box's IoU, so that it ranks well-placed boxes first.
     """
-    per_cell, training = decode.ANCHORS_PER_CELL, recipe.training
-    outputs = maps[0].shape[1] // per_cell
+    training, anchors = recipe.training, anchors.reshape(-1, 2)
+    outputs = maps[0].shape[1] // decode.ANCHORS_PER_CELL
     logits = torch.cat([raw.float().permute(0, 2, 3, 1).reshape(-1, outputs) for raw in maps])
-    anchors = anchors.reshape(-1, 2)
-    strides = anchors.new_tensor(recipe.network.strides).repeat_interleave(per_cell)[:, None]
-    ship, anchor, cell = assign(ships, anchors, strides, training.assignment)
-    level = anchor // per_cell
-    grid = cell.new_tensor([(raw.shape[3], raw.shape[2]) for raw in maps])
-    slots = grid.prod(1) * len(maps[0]) * per_cell
-    row = ships[ship, 0].long() * grid[level, 1] + cell[:, 1]
-    slot = (slots.cumsum(0) - slots)[level] + (row * grid[level, 0] + cell[:, 0]) * per_cell
-    inside = ((cell >= 0) & (cell < grid[level])).all(1)
-    slot, truth, anchor, cell = (
-        (slot + anchor % per_cell)[inside],
-        ships[ship[inside]],
-        anchor[inside],
-        cell[inside],
-    )
+    shapes = tuple(raw.shape for raw in maps)
+    strides, grid, first = _layout(shapes, recipe.network.strides, logits.device)
+    cells, truth = nearest_cells(ships, strides), ships[:, None, None]
+    chosen = fitting(ships, cells, anchors, strides, training.assignment)
+    chosen = chosen & ((cells >= 0) & (cells < grid)).all(-1) & (truth[..., 0] >= 0)
+    col, row = cells.long().clamp(min=0).minimum(grid - 1).unbind(-1)
+    row = row + truth[..., 0].long().clamp(min=0) * grid[:, 1]
+    slot = (first + (row * grid[:, 0] + col) * decode.ANCHORS_PER_CELL).flatten()
 
-    unit = logits[slot].sigmoid()
-    predicted = decode.decode_box(unit, cell, anchors[anchor], strides[anchor])
-    wanted = (truth[:, 1:3], truth[:, 3:5])
+    unit = logits.index_select(0, slot).sigmoid().reshape(*chosen.shape, outputs)
+    predicted = decode.decode_box(unit, cells, anchors, strides)
+    wanted = (truth[..., 1:3], truth[..., 3:5])
     quality = iou(predicted, wanted).detach()
-    nothing = torch.zeros_like(logits[:, 0])
-    # An anchor that two ships claim serves the one that it already fits better.
-    serves = quality >= nothing.scatter_reduce(0, slot, quality, "amax")[slot]
-    if training.score_loss == "quality":
-        quality = quality * _decisiveness(predicted[0].detach(), ship[inside], ships)
-    else:
-        quality = torch.ones_like(quality)
-    target = nothing.scatter_reduce(0, slot[serves], quality[serves], "amax")
+    if training.assignment == "aligned":
+        chosen = best_aligned(chosen, quality, unit[..., decode.SCORE_LOGIT].detach())
 
-    score = focal_loss(logits[:, decode.SCORE_LOGIT], target, FOCAL_EXPONENTS[training.score_loss])
-    hull = _hull_loss(unit[serves], truth[serves]) if recipe.network.hulls else score.new_zeros(())
-    box = BOX_LOSSES[training.box_loss](predicted, wanted)[serves].sum()
+    def most(values: Tensor) -> Tensor:
+        return logits.new_zeros(len(logits)).scatter_reduce(0, slot, values.flatten(), "amax")
+
+    # An anchor that two ships claim serves the one that it already fits better.
+    serves = chosen & (quality >= most(quality * chosen)[slot].view_as(quality))
+    target = serves.float()
+    if training.score_loss == "quality":
+        target = target * quality * _decisiveness(predicted[0].detach(), ships)
+
+    exponent = FOCAL_EXPONENTS[training.score_loss]
+    score = focal_loss(logits[:, decode.SCORE_LOGIT], most(target), exponent)
+    box = (BOX_LOSSES[training.box_loss](predicted, wanted) * serves).sum()
+    hull = (_hull_loss(unit, truth) * serves).sum() if recipe.network.hulls else 0 * score
     terms = torch.stack([BOX_WEIGHT * box, SCORE_WEIGHT * score, HULL_WEIGHT * hull])
     return terms / serves.sum().clamp(min=16)
+
+
+@functools.cache
+def _layout(
+    shapes: tuple[torch.Size, ...], strides: tuple[int, ...], device: torch.device
+) -> tuple[Tensor, Tensor, Tensor]:
+    """For each anchor: its stride, its map's columns and rows, and its first row of logits."""
+    rows, start = [], 0
+    for (chips, _, height, width), stride in zip(shapes, strides, strict=True):
+        rows += [(stride, width, height, start + n) for n in range(decode.ANCHORS_PER_CELL)]
+        start += chips * height * width * decode.ANCHORS_PER_CELL
+    table = torch.tensor(rows, device=device)
+    return table[:, :1], table[:, 1:3], table[:, 3]
 
 
 def focal_loss(logits: Tensor, target: Tensor, exponent: int) -> Tensor:
@@ -65,23 +84,28 @@ def focal_loss(logits: Tensor, target: Tensor, exponent: int) -> Tensor:
     return (entropy * (logits.sigmoid() - target).abs() ** exponent).sum()
 
 
-def _decisiveness(centres: Tensor, ship: Tensor, ships: Tensor) -> Tensor:
+def _decisiveness(centres: Tensor, ships: Tensor) -> Tensor:
     """1 for a box on its own ship, falling to 0 halfway to the nearest other one.
 
     A box between two moored ships overlaps both well, and would suppress both.
     """
-    distance = (centres[:, None] - ships[:, 1:3]).norm(dim=2)
-    is_own = ship[:, None] == torch.arange(len(ships), device=ship.device)
-    others = distance.masked_fill(is_own | (ships[ship, :1] != ships[:, 0]), 1e6)
-    own, other = distance[is_own], functional.pad(others, (0, 1), value=1e6).amin(1)
+    # The chip's index serves as a third coordinate, which keeps other chips' ships far away.
+    places = torch.cat([ships[:, 1:3], FAR_PX * ships[:, :1]], 1)
+    places = functional.pad(places, (0, 0, 0, NEIGHBOURS + 1), value=-FAR_PX)
+    offsets = places - places[: len(ships), None]
+    nearest = offsets.norm(dim=2).topk(NEIGHBOURS + 1, largest=False).indices
+    offsets = offsets.gather(1, nearest[..., None].expand(-1, -1, 3))
+    errors = functional.pad(centres - ships[:, None, None, 1:3], (0, 1))
+    distance = (errors[..., None, :] - offsets[:, None, None]).norm(dim=-1)
+    own, other = distance[..., 0], distance[..., 1:].amin(-1)
     return (1.6 * (other - own) / (other + own + 1e-6)).clamp(0, 1)
 
 
 def _hull_loss(unit: Tensor, truth: Tensor) -> Tensor:
-    known = ~truth[:, 5].isnan()
-    (sides, doubled), truth = decode.decode_hull(unit[known]), truth[known]
-    wanted = truth[:, 5:7] / truth[:, 3:5].norm(dim=1, keepdim=True)
-    direction = torch.stack([(2 * truth[:, 7]).cos(), (2 * truth[:, 7]).sin()], 1)
+    known, truth = ~truth[..., 5].isnan(), truth.nan_to_num(1)
+    sides, doubled = decode.decode_hull(unit)
+    wanted = truth[..., 5:7] / truth[..., 3:5].norm(dim=-1, keepdim=True)
+    direction = torch.stack([(2 * truth[..., 7]).cos(), (2 * truth[..., 7]).sin()], -1)
     # A hull as wide as it is long has no direction to learn.
-    slender = 1 - truth[:, 6:7] / truth[:, 5:6]
-    return 2 * (sides - wanted).abs().sum() + (slender * (doubled - direction).abs()).sum()
+    slender = 1 - truth[..., 6:7] / truth[..., 5:6]
+    return known * (2 * (sides - wanted).abs() + slender * (doubled - direction).abs()).sum(-1)

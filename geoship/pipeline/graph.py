@@ -56,7 +56,7 @@ def scan_scene(job: Job, around: Surroundings, compute: Compute, model: Model) -
     # The user's own polygons are taken at their word.
     job = replace(job, seeks_water=options.land == "auto" and bool(masks.land.any()))
     name, graph = f"scan-{uuid.uuid4().hex}", {}
-    for index, part in enumerate(parts_of(job, job.wanted(masks))):
+    for index, part in enumerate(parts_of(job, masks.wanted(job.seeks_water))):
         cut = masks.cut(job.context(part))
         graph[name, index] = Task((name, index), scan_part, job, part, cut)
     findings = compute(graph, list(graph)) if graph else []

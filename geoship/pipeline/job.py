@@ -33,6 +33,10 @@ class Masks(NamedTuple):
     def inland(self) -> NDArray:
         return self.land & ~self.shore
 
+    def wanted(self, water: NDArray | bool) -> NDArray:
+        """The cells that were asked for and aren't inland, unless there may be `water` there."""
+        return self.asked & (~self.inland | water)
+
     def cut(self, cells: Window) -> "Masks":
         return Masks(*(mask[cells.slices] for mask in self))
 
@@ -55,10 +59,6 @@ class Job:
     @property
     def margin(self) -> int:
         return margin_cells(self.grid.spacing_m)
-
-    def wanted(self, masks: Masks) -> NDArray:
-        """The cells that may be water, and were asked for."""
-        return masks.asked if self.seeks_water else masks.asked & ~masks.inland
 
     def near(self, cells: Window) -> Window:
         """What the chips of these cells and their clutter level depend on."""

@@ -45,7 +45,7 @@ class Row:
         near = self.cells.relative_to(banks)
         self.masks, self.statistics = masks.cut(near), statistics[:, *near.slices]
         self.fill, self.water_limit = fill[near.slices], water_limit[near.slices]
-        self.wanted = self.masks.asked & (~self.masks.inland | (self.water_limit > 0))
+        self.wanted = self.masks.wanted(self.water_limit > 0)
         is_picture = (raster.dtype, raster.units, raster.scale) == ("uint8", "amplitude", 1)
         self.floor = clutter.BYTE_FLOOR if is_picture else 0
 
@@ -55,7 +55,8 @@ class Row:
         rows, cols = np.ogrid[: cells.shape[0], : cells.shape[1]]
         outer = (rows < inner.top) | (rows >= inner.bottom) | (cols < inner.left)
         outer |= cols >= inner.right
-        return outer & (means < min(FRINGE_AMPLITUDE, 0.6 * np.quantile(means, 0.7)))
+        usual = np.quantile(means[self.cells.relative_to(cells).slices], 0.7)
+        return outer & (means < min(FRINGE_AMPLITUDE, 0.6 * usual))
 
     @functools.cached_property
     def level(self) -> NDArray:

@@ -42,7 +42,7 @@ def scan_part(job: Job, cells: Window, masks: Masks) -> Findings:
         for _, same_row in groupby(split(cells, side, side), lambda core: core.top):
             cores = list(same_row)
             own = cells._replace(top=cores[0].top, bottom=cores[0].bottom)
-            if job.wanted(masks.cut(job.near(own).relative_to(context))).any():
+            if masks.cut(job.near(own).relative_to(context)).wanted(job.seeks_water).any():
                 buffer.slide_to(job.banks(own), job.ghost_sources(own))
                 row = Row(job, buffer, own, masks.cut(job.banks(own).relative_to(context)))
                 row.detect(detector, cores, findings)

@@ -46,9 +46,9 @@ def choose_band(dataset: DatasetReader, member: Member, choices: Choices, stem: 
     plain = dataset.count == 1 and dataset.dtypes[0] == "uint8"
     blocks = {1: blocks_of([])} if plain else _sample(dataset, layout)
     index, why = _pick(dataset, member, choices, labels, known, blocks)
-    bands = (index,)
+    bands: tuple[int, ...] = (index,)
     if index < dataset.count and _is_i_and_q(labels[index], labels[index + 1], blocks, index):
-        bands, why = (index, index + 1), "I and Q"  # type: ignore[assignment]
+        bands, why = (index, index + 1), "I and Q"
     raster = describe(dataset, member, bands)
     label = f"{labels[index]} {dataset.units[index - 1] or ''}"
     raster, because = _with_units(raster, choices, label, blocks[index])

@@ -1,6 +1,7 @@
 """Training batches: crops and mosaics of real, simulated and empty images."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -11,18 +12,18 @@ from geoship.detect import boxes as geometry
 from geoship.detect.clutter import contrast, pad_to_cells, to_grey
 from geoship.recipe import TrainingRecipe
 from geoship.simulate.ships import Ship, add_ship
-from geoship.training import warps
+from geoship.training import pasting, warps
 from geoship.training.datasets import Sample
 from geoship.training.radiometry import Radiometry
 
-LEAST_VISIBLE = 0.3
-"""A ship with less than this share of its box in view isn't labelled."""
+LEAST_VISIBLE = 0.2
+"""A ship with less than this share of its outline in view isn't labelled."""
 CLOSING_FROM, CLOSING_ALTERED = 0.8, 0.45
 """A run ends without mosaics, and with this part of its usual share of altered pieces."""
 LETTERBOX_PX = 640
 TWINNED = 0.15
-ROTATED = 0.35
-"""How often an image is turned by any angle. Only outlines give tight boxes after that."""
+ROTATED = 0.45
+"""How often an altered piece is turned by any angle."""
 
 
 class Batches:
@@ -35,17 +36,12 @@ class Batches:
         recipe: TrainingRecipe,
         seed: int,
     ) -> None:
-        def scaled(groups: Sequence[Sequence[Sample]]) -> list[list[Sample]]:
-            return [
-                [replace(one, image=contrast(one.image).clip(0, 1e3).astype("f2")) for one in group]
-                for group in groups
-                if group
-            ]
-
-        self.labelled = [sample for group in scaled(labelled) for sample in group]
+        with ThreadPoolExecutor() as threads:
+            self.labelled = [one for group in labelled for one in threads.map(_scaled, group)]
+            self.backgrounds = [list(threads.map(_scaled, group)) for group in backgrounds if group]
         weights = np.array([_difficulty(sample) for sample in self.labelled])
         self.cumulative = np.cumsum(weights) / weights.sum()
-        self.backgrounds = scaled(backgrounds)
+        self.cut_outs = pasting.cut_outs(self.labelled) if recipe.pasted else []
         self.recipe, self.seed = recipe, seed
         self.radiometry = Radiometry(seed)
 
@@ -98,7 +94,7 @@ class Batches:
         shape = (shape[1], shape[0]) if turned else shape
         choice = rng.random()
         if choice < self.recipe.simulated:
-            piece = _with_simulated_ships(rng, self._background(rng, shape, sea_only=True))
+            piece = self._simulated(rng, self._background(rng, shape, sea_only=True))
         elif choice < self.recipe.simulated + self.recipe.background:
             piece = Sample(self._background(rng, shape, sea_only=False))
         else:
@@ -112,21 +108,35 @@ class Batches:
         return warps.reoriented(piece, mirror, flip, turned)
 
     def _altered(self, rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> Sample:
-        if sample.outlines and rng.random() < TWINNED:
-            sample = warps.with_twin(rng, sample)
-        if sample.outlines and rng.random() < ROTATED:
-            sample = warps.rotated(sample, rng.uniform(-45, 45))
-        piece, zoom = warps.crop(rng, sample, shape)
+        angle_deg = rng.uniform(-45, 45) if rng.random() < ROTATED else 0
+        piece, zoom = warps.crop(rng, sample, shape, 1, angle_deg)
+        if len(piece.boxes) and rng.random() < TWINNED:
+            piece = warps.with_twin(rng, piece)
+        for ship in self._visitors(rng, 2):
+            piece = pasting.beside_quay(rng, piece, ship)
         ratio = self.radiometry.resample_speckle(rng, piece.image, zoom)
         return replace(piece, image=ratio * (piece.image > 0) if zoom < 0.7 else ratio)
+
+    def _simulated(self, rng: np.random.Generator, sea: NDArray) -> Sample:
+        visitors = self._visitors(rng, 6)
+        piece = Sample(sea) if visitors else _with_simulated_ships(rng, sea)
+        for ship in visitors:
+            piece = pasting.at_sea(rng, piece, ship, self.radiometry)
+        return piece
+
+    def _visitors(self, rng: np.random.Generator, most: int) -> list[Sample]:
+        """Ships to paste: often none."""
+        if not self.cut_outs or rng.random() >= self.recipe.pasted:
+            return []
+        return [self.cut_outs[n] for n in rng.choice(len(self.cut_outs), rng.integers(most) + 1)]
 
     def _background(
         self, rng: np.random.Generator, shape: tuple[int, int], sea_only: bool
     ) -> NDArray:
         image = self.radiometry.sea(rng, shape)
-        if self.backgrounds and rng.random() < (0.4 if sea_only else 0.8):
+        if self.backgrounds and rng.random() < 0.8:
             group = self.backgrounds[rng.integers(len(self.backgrounds))]
-            real = warps.crop(rng, group[rng.integers(len(group))], shape)[0].image
+            real = warps.crop(rng, group[rng.integers(len(group))], shape, rng.random())[0].image
             if (sea_only and real.min() > 0 and real.std() < 0.45) or (
                 not sea_only and rng.random() < 0.5
             ):
@@ -136,6 +146,10 @@ class Batches:
         if not sea_only and rng.random() < 0.2:
             image = image * _half_plane(rng, shape)
         return image.astype(np.float32)
+
+
+def _scaled(sample: Sample) -> Sample:
+    return warps.outlined(replace(sample, image=contrast(sample.image).clip(0, 1e3)))
 
 
 def _layout(rng: np.random.Generator, side: int, mosaic: float) -> list[tuple[int, int, int, int]]:
@@ -149,12 +163,13 @@ def _layout(rng: np.random.Generator, side: int, mosaic: float) -> list[tuple[in
 
 def _difficulty(sample: Sample) -> float:
     """How often to draw an image. Lone ships on open sea are soon learnt; harbours aren't."""
-    bright = cv2.blur(sample.image.astype(np.float32).clip(0, 3), (25, 25)) > 1.7
+    bright = cv2.blur(sample.image.clip(0, 3), (25, 25)) > 1.7
     for left, top, right, bottom in (
         (sample.boxes + np.array([-16, -16, 16, 16])).clip(0).astype(int)
     ):
         bright[top:bottom, left:right] = False
-    return (min(len(sample.boxes), 12) + 1) ** 0.5 * (1 + 6 * min(bright.mean() / 0.03, 1))
+    content = (min(len(sample.boxes), 12) + 1) ** 0.5 * sample.image.size**0.3
+    return content * (1 + 6 * min(bright.mean() / 0.03, 1))
 
 
 def _half_plane(rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
@@ -180,13 +195,22 @@ def _with_simulated_ships(rng: np.random.Generator, sea: NDArray) -> Sample:
             ships.append(ships[-1].alongside(rng.uniform(1.5, 6)))
     for ship in ships:
         add_ship(sea, ship, rng, sea_level=1.0)
-    return Sample(sea, np.array([s.box for s in ships]), np.array([s.corners for s in ships]))
+    boxes, corners = np.array([s.box for s in ships]), np.array([s.corners for s in ships])
+    return warps.outlined(Sample(sea, boxes, corners, tuple(corners)))
 
 
 def _labels(piece: Sample, chip: int, left: int, top: int) -> NDArray:
-    boxes = piece.boxes.clip(0, piece.image.shape[::-1] * 2)
-    visible = geometry.areas(boxes) / geometry.areas(piece.boxes)
-    hulls = np.where(visible[:, None] > 0.9, geometry.hull_of(piece.corners), np.nan)
+    """A ship that the piece's edge cuts gets the box of the part in view, and mostly no hull."""
+    rows, cols = piece.image.shape
+    frame = np.array([[0, 0], [cols, 0], [cols, rows], [0, rows]], np.float32)
+    boxes, visible = piece.boxes.copy(), np.ones(len(piece.boxes))
+    for index in np.flatnonzero((boxes != boxes.clip(0, (cols, rows) * 2)).any(1)).tolist():
+        outline = piece.outlines[index].astype(np.float32)
+        area, part = cv2.intersectConvexConvex(outline, frame)
+        visible[index] = area / (cv2.contourArea(outline) + 1e-6)
+        if visible[index] > LEAST_VISIBLE:
+            boxes[index] = np.append(part.min(0), part.max(0)).clip(0, (cols, rows) * 2)
+    hulls = np.where(visible[:, None] > 0.95, geometry.hull_of(piece.corners), np.nan)
     centres = geometry.centres(boxes) + np.array([left, top])
-    rows = np.column_stack([np.full(len(boxes), chip), centres, geometry.sizes(boxes), hulls])
-    return rows[(visible > LEAST_VISIBLE) & (geometry.sizes(boxes).min(1) > 1)]
+    labels = np.column_stack([np.full(len(boxes), chip), centres, geometry.sizes(boxes), hulls])
+    return labels[(visible > LEAST_VISIBLE) & (geometry.sizes(boxes).min(1) > 1)]

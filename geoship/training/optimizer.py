@@ -1,6 +1,7 @@
 """The optimisers and the schedules of their learning rate."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,31 +17,36 @@ class Muon(torch.optim.Optimizer):
     torch's own takes only matrices and works in bfloat16, which many CPUs must emulate.
     """
 
-    def __init__(self, kernels: Iterable[nn.Parameter], lr: float, weight_decay: float) -> None:
+    def __init__(self, kernels: Iterable[nn.Parameter], lr: Tensor, weight_decay: float) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for kernel in group["params"]:
-                if "momentum" not in self.state[kernel]:
-                    self.state[kernel]["momentum"] = torch.zeros_like(kernel)
-                momentum = self.state[kernel]["momentum"].lerp_(kernel.grad, 0.08)
-                update = _orthogonal(kernel.grad.lerp(momentum, 0.92).flatten(1))
-                # This size matches AdamW's, so that both share one learning rate.
-                size = 0.2 * max(update.shape) ** 0.5
-                kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.add_(update.reshape(kernel.shape), alpha=-group["lr"] * size)
+        (group,) = self.param_groups
+        alike = defaultdict(list)
+        for kernel in group["params"]:
+            alike[kernel.shape].append(kernel)
+        for kernels in alike.values():
+            gradients = torch.stack([kernel.grad.flatten(1) for kernel in kernels])
+            state = self.state[kernels[0]]
+            if not state:
+                state["momentum"] = torch.zeros_like(gradients)
+            updates = _orthogonal(gradients.lerp(state["momentum"].lerp_(gradients, 0.08), 0.92))
+            # This size matches AdamW's, so that both share one learning rate.
+            updates = updates * (0.2 * max(updates.shape[1:]) ** 0.5)
+            for kernel, update in zip(kernels, updates, strict=True):
+                update = update.reshape(kernel.shape).add_(kernel, alpha=group["weight_decay"])
+                kernel.addcmul_(update, group["lr"], value=-1)
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps that bring every singular value near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-12)
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Newton-Schulz steps that bring every singular value of (n, rows, columns) near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonal(matrices.mT).mT
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        gram = x @ x.mT
+        x = x.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x
 
 
@@ -52,12 +58,17 @@ def make_optimizers(network: nn.Module, recipe: TrainingRecipe) -> list[torch.op
         mixes_channels = parameter.ndim == 4 and min(parameter.shape[:2]) > 1
         hidden = mixes_channels and not name.startswith(("stem", "heads"))
         (kernels if hidden else others).append(parameter)
-    rate, decay = recipe.learning_rate, recipe.weight_decay
+    # A recorded step reads its rate from the device.
+    rate, decay = kernels[0].new_tensor(recipe.learning_rate), recipe.weight_decay
 
     def plain(parameters: list[nn.Parameter], decay: float) -> torch.optim.Optimizer:
         if recipe.optimizer == "sgd":
-            return torch.optim.SGD(parameters, rate, 0.937, weight_decay=decay, nesterov=True)
-        return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
+            return torch.optim.SGD(
+                parameters, rate, 0.937, weight_decay=decay, nesterov=True, fused=True
+            )
+        return torch.optim.AdamW(
+            parameters, rate, weight_decay=decay, fused=True, capturable=rate.is_cuda
+        )
 
     first = Muon(kernels, rate, decay) if recipe.optimizer == "muon" else plain(kernels, decay)
     return [first, plain(others, 0)]

@@ -28,11 +28,14 @@ class Radiometry:
         return bank[top : top + shape[0], left : left + shape[1]]
 
     def sea(self, rng: np.random.Generator, shape: tuple[int, int]) -> NDArray:
-        """Simulated sea, at times with a slick, a step between swaths or interference."""
+        """Simulated sea, at times with a slick, rain, a step between swaths or interference."""
         texture = sea_texture(rng, shape, rng.uniform(0, 1.1) ** 2)
         if rng.random() < 0.15:
             slick = (3 * smooth_noise(rng, shape, rng.uniform(15, 80))).clip(-1, 1)
             texture *= rng.uniform(1.2, 2) ** (slick + 0.5)
+        if rng.random() < 0.1:  # Rain cells: bright and mottled, with soft edges.
+            cells = (smooth_noise(rng, shape, rng.uniform(40, 120)) - 0.5).clip(0, 1)
+            texture *= 1 + rng.uniform(0.4, 1.2) * cells * (1 + 0.2 * smooth_noise(rng, shape, 9))
         if rng.random() < 0.1:
             texture[:, rng.integers(shape[1]) :] *= rng.uniform(0.6, 1.7)
         if rng.random() < 0.08:  # Radio interference: streaks that are long in range.

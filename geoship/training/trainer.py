@@ -3,15 +3,16 @@
 import csv
 import dataclasses
 import logging
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from safetensors.torch import save
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
@@ -19,20 +20,21 @@ from geoship.detect.model import TRAINED_NAME, Model
 from geoship.detect.torch_backend import TorchBackend
 from geoship.errors import UsageError
 from geoship.files import replacing
-from geoship.network.families import build_network
-from geoship.network.loss import detection_loss
 from geoship.recipe import Recipe
 from geoship.training.anchors import default_boxes, kmeans_anchors
 from geoship.training.batches import Batches
 from geoship.training.datasets import Sample
 from geoship.training.evaluate import detect_in
+from geoship.training.learner import Learner
 from geoship.training.metrics import measure
-from geoship.training.optimizer import learning_rate, make_optimizers
+from geoship.training.optimizer import learning_rate
 from geoship.training.plots import plot_history
 
 log = logging.getLogger(__name__)
 CHECKPOINT_EVERY_S = 60
 VALIDATIONS = 16
+ANCHOR_PX = 2**23
+"""Anchors are fitted to the ships in so many pixels of training batches."""
 MOST_BOXES = 200
 """In each validation image. Early weights give thousands, which are slow to suppress."""
 
@@ -45,45 +47,38 @@ class Trainer:
     ) -> None:
         torch.manual_seed(batches.seed)
         self.recipe, self.batches, self.folder, self.device = recipe, batches, folder, device
-        if mixed is None:  # Emulated bfloat16 is many times slower than float32.
-            mixed = device == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        half = torch.float16 if device == "cuda" else torch.bfloat16
-        self.autocast = torch.autocast(device, half, enabled=mixed)
-        self.scaler = torch.amp.GradScaler(device, enabled=mixed and device == "cuda")
-        self.network = build_network(recipe.network).to(device)
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        decay = 1 - 1 / np.clip(recipe.training.steps / 50, 1, 1000)
-        self.average = AveragedModel(
-            self.network, multi_avg_fn=get_ema_multi_avg_fn(float(decay)), use_buffers=True
-        )
-        self.optimizers = make_optimizers(self.network, recipe.training)
-        self.parts: list[Any] = [self.network, self.average, self.scaler, *self.optimizers]
-        self.checkpoint = folder / "checkpoint.pt"
-        if self.checkpoint.exists():
-            self._resume()
-        else:
-            self.anchors = torch.tensor(self._first_anchors(), dtype=torch.float32, device=device)
-            self.step = 0
+        self.checkpoint, self.step = folder / "checkpoint.pt", 0
+        saved = self._saved() if self.checkpoint.exists() else None
+        anchors = saved["anchors"] if saved else torch.tensor(self._first_anchors()).float()
+        self.learner = Learner(recipe, anchors, device, mixed)
+        if saved:
+            self.step = saved["step"]
+            self.learner.restore(saved)
+            log.info("resuming at step %d", self.step)
 
     def _first_anchors(self) -> np.ndarray:
         strides = self.recipe.network.strides
         if self.recipe.training.anchors == "strides":
             return default_boxes(strides)
-        sizes = np.concatenate([self.batches[step][1][:, 3:5] for step in range(60)])
+        steps = range(ANCHOR_PX // self.recipe.training.batch_px + 1)
+        sizes = np.concatenate([self.batches[step][1][:, 3:5] for step in steps])
         return kmeans_anchors(sizes, len(strides))
 
     def run(self, validation: Sequence[Sample]) -> Model:
         """Train to the recipe's last step, and write the averaged weights."""
-        steps = self.recipe.training.steps
+        steps, on_gpu = self.recipe.training.steps, self.device == "cuda"
+        threads = min(os.cpu_count() or 1, 2 * torch.get_num_threads())  # Two to a core.
         loader: DataLoader = DataLoader(
             self.batches,  # type: ignore[arg-type]
             batch_size=None,
             sampler=range(self.step, steps),
-            num_workers=max(torch.get_num_threads() - 1, 1) if self.device == "cuda" else 0,
+            num_workers=max(threads - 1, 1) if on_gpu else 0,
+            pin_memory=on_gpu,
+            worker_init_fn=_use_one_thread,
         )
         losses, saved_at = [], time.monotonic()
-        for chips, ships in tqdm(loader, initial=self.step, total=steps, unit="step", disable=None):
-            losses.append(self._learn(chips.to(self.device), ships.to(self.device)))
+        for batch in tqdm(loader, initial=self.step, total=steps, unit="step", disable=None):
+            losses.append(self._learn(*batch))
             if self.step % max(steps // VALIDATIONS, 300) == 0 and self.step < steps:
                 self._publish(validation, losses)
                 losses.clear()
@@ -94,53 +89,39 @@ class Trainer:
         return self._publish(validation, losses)
 
     def _learn(self, chips: torch.Tensor, ships: torch.Tensor) -> torch.Tensor:
-        with self.autocast:
-            maps = self.network(chips.float().contiguous(memory_format=torch.channels_last))
-        terms = detection_loss(maps, ships, self.anchors, self.recipe)
-        self.network.zero_grad()
-        self.scaler.scale(terms.sum()).backward()
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate(self.step, self.recipe.training)
-            self.scaler.unscale_(optimizer)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5.0)
-        for optimizer in self.optimizers:
-            self.scaler.step(optimizer)
-        self.scaler.update()
-        self.average.update_parameters(self.network)
+        terms = self.learner.learn(chips, ships, learning_rate(self.step, self.recipe.training))
         self.step += 1
-        return terms.detach()
+        return terms
 
     def _identity(self) -> dict[str, object]:
         """What must not change when a run resumes."""
         return {
             "network": dataclasses.asdict(self.recipe.network),
+            "optimizer": self.recipe.training.optimizer,
             "seed": self.batches.seed,
             "data": [len(sample.boxes) for sample in self.batches.labelled],
         }
 
     def save(self) -> None:
-        state = {"step": self.step, "anchors": self.anchors, "identity": self._identity()}
+        state = {"step": self.step, "anchors": self.learner.anchors, "identity": self._identity()}
         with replacing(self.checkpoint) as draft:
-            torch.save(state | {"parts": [part.state_dict() for part in self.parts]}, draft)
+            torch.save(state | self.learner.state(), draft)
 
-    def _resume(self) -> None:
-        state = torch.load(self.checkpoint, self.device, weights_only=True)
+    def _saved(self) -> dict[str, Any]:
+        state = torch.load(self.checkpoint, "cpu", weights_only=True)
         for key, value in self._identity().items():
-            if state["identity"][key] != value:
+            if state["identity"].get(key) != value:
                 raise UsageError(
                     f"{self.folder}: holds a run whose {key} differs; choose another folder"
                 )
-        self.step, self.anchors = state["step"], state["anchors"]
-        for part, saved in zip(self.parts, state["parts"], strict=True):
-            if saved:  # A run on the CPU has no loss scale to restore.
-                part.load_state_dict(saved)
-        log.info("resuming at step %d", self.step)
+        return state
 
     def _publish(self, validation: Sequence[Sample], losses: list[torch.Tensor]) -> Model:
         """Validate the averaged weights, log the figures and write the model."""
-        network = self.average.module
+        network = self.learner.average
         slanted = any(np.isfinite(sample.corners).any() for sample in self.batches.labelled)
-        anchors, hulls = tuple(self.anchors.ravel().tolist()), slanted and self.recipe.network.hulls
+        anchors = tuple(self.learner.anchors.ravel().tolist())
+        hulls = slanted and self.recipe.network.hulls
         model = Model(self.folder / TRAINED_NAME, self.recipe, anchors, 0.5, hulls)
         found = detect_in(
             validation, TorchBackend(network, self.device), model, most_boxes=MOST_BOXES
@@ -163,3 +144,7 @@ class Trainer:
         with replacing(model.weights) as draft:
             draft.write_bytes(save(tensors, model.header()))
         return model
+
+
+def _use_one_thread(worker: int) -> None:
+    cv2.setNumThreads(1)
