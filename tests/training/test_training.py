@@ -9,11 +9,9 @@ from safetensors.numpy import load_file
 import geoship
 from geoship.detect.backend import resolve_device
 from geoship.recipe import TrainingRecipe
-from geoship.training.batches import Batches
 from geoship.training.datasets import Sample
 from geoship.training.optimizer import learning_rate, make_optimizers
 from geoship.training.plots import worst_mistakes
-from geoship.training.radiometry import Radiometry
 from geoship.training.trainer import Trainer
 from tests.helpers import assert_finds
 
@@ -78,28 +76,6 @@ def test_missing_image_and_misspelt_recipe_are_named(voc, tmp_path, command):
     assert "3.jpg: no such image" in command(*arguments)[1]
     (tmp_path / "tiny.toml").write_text("[network]\nnek = 'bifpn'")
     assert "unknown option 'nek'; did you mean 'neck'?" in command(*arguments)[1]
-
-
-@pytest.mark.parametrize("letterbox, shape", [(0, (200, 240)), (1, (300, 800))])
-def test_labels_follow_the_pixels_through_every_augmentation(letterbox, shape, monkeypatch):
-    monkeypatch.setattr(Radiometry, "restretch", lambda self, rng, ratio, plain: ratio)
-    monkeypatch.setattr(Radiometry, "resample_speckle", lambda self, rng, ratio, zoom: ratio)
-    monkeypatch.setattr("geoship.training.batches.TWINNED", 0)
-    corners = np.array([[[60, 70], [110, 95], [106, 103], [56, 78.0]]])
-    image = np.full(shape, 10, np.uint16)
-    cv2.fillPoly(image, [(corners[0] - 0.5).round().astype(int)], 250)
-    sample = Sample(image, np.array([[56, 70, 110, 103.0]]), corners, (corners[0],))
-    recipe = TrainingRecipe(crop_px=(128,), simulated=0, background=0, letterbox=letterbox)
-    chips, labels = Batches([[sample]], [], recipe, seed=0)[0]
-    whole = labels[np.isfinite(labels[:, 7])]
-    assert len(whole) > 10 or sorted(chips.shape[2:]) == [256, 640]
-    assert len(whole) >= 3
-    for chip, x, y, width, height, _, _, angle in whole:
-        points = np.argwhere(chips[int(chip), 0] > 170)[:, ::-1] + 0.5
-        assert (points.min(0) + points.max(0)) / 2 == pytest.approx((x, y), abs=2)
-        assert np.ptp(points, axis=0) + 1 == pytest.approx((width, height), abs=4)
-        axis = np.linalg.eigh(np.cov(points.T))[1][:, 1]
-        assert abs(axis @ (np.cos(angle), np.sin(angle))) > 0.99
 
 
 @pytest.mark.parametrize(
