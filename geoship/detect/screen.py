@@ -52,3 +52,9 @@ def passes(statistics: NDArray, level: NDArray, is_picture: bool) -> NDArray:
         usual = cv2.erode(cv2.medianBlur(excess, 5), np.ones((3, 3), np.uint8)).clip(least)
         passed |= (excess >= factor * usual) | (peak >= sure * level)
     return passed
+
+
+def alone(passed: NDArray) -> NDArray:
+    """The passed cells that touch no other."""
+    count = cv2.boxFilter(passed.astype(np.uint8), -1, (3, 3), normalize=False)
+    return passed & (count == 1)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from geoship.pipeline.job import Findings, Job, Masks
 from geoship.pipeline.pictures import picture_of
 from geoship.results import Picture
 
+HINT = 0.3
+"""The share of the threshold that a part of a ship is sure to score."""
 FRINGE_CELLS = 64
 FRINGE_AMPLITUDE = 22.0
 """Below Sentinel-1's thermal noise, so no sea is this dark."""
@@ -70,6 +73,8 @@ class Row:
         findings.inland_water_cells += float(covered[self.masks.inland[own]].sum())
         if passed.any() and not self.job.options.dense:
             passed &= screen.passes(self.statistics, self.level, self.floor > 0) | self.masks.shore
+            if self.job.margin > 1:
+                self._glance(passed, detector, findings)
         parts = [
             part.moved(self.cells.top, self.cells.left)
             for core in cores
@@ -96,6 +101,20 @@ class Row:
             findings.boxes.append(np.append(box, self._observed(box, limit)))
             if self.job.pictures:
                 findings.pictures.append(self._picture(box))
+
+    def _glance(self, passed: NDArray, detector: Detector, findings: Findings) -> None:
+        """Clear the lone cells in which a small chip shows no hint of a ship.
+
+        Most are only speckle, and at a fine spacing a full margin would cost five times as much.
+        """
+        reach = self.own.grown(self.job.margin).within(self.cells)
+        lone = screen.alone(passed)[reach.relative_to(self.cells).slices]
+        cells = np.argwhere(lone) + reach[:2]
+        chips = [Window(row, col, row + 1, col + 1).grown(1) for row, col in cells.tolist()]
+        greys = [self._grey(chip.within(self.job.grid.window)) for chip in chips]
+        findings.network_px += sum(grey.size for grey in greys)
+        _, hinted = replace(detector, least_score=HINT * detector.least_score)(greys)
+        passed[*(np.delete(cells, hinted, 0) - self.cells[:2]).T] = False
 
     def _cell_of(self, boxes: NDArray) -> tuple[NDArray, NDArray]:
         cells = (centres(boxes) // CELL_PX).astype(int) - (self.cells.left, self.cells.top)

@@ -72,6 +72,20 @@ def test_screen_loses_no_ship_and_hulls_are_measured(tmp_path):
         assert abs((found.orientation_deg - truth.angle_deg) % 180 - 90) < 12
 
 
+def test_a_glance_clears_speckle_and_keeps_small_ships(tmp_path, command, monkeypatch):
+    def one_cell_in_25(statistics, level, is_picture):
+        passed = np.zeros(level.shape, bool)
+        passed[2::5, 2::5] = True
+        return passed
+
+    monkeypatch.setattr("geoship.detect.screen.passes", one_cell_in_25)
+    fleet, grid = [Ship(240, 240, 20, 4, 30, 12)], Affine(2.5, 0, 480_000, 0, -2.5, 6_100_000)
+    path = write_tiff(tmp_path / "fine.tif", Simulation(800, 800, fleet).image(), transform=grid)
+    assert_finds(geoship.scan(path), fleet)
+    errors = command("scan", path, "-o", tmp_path / "ships.csv", "--verbose")[1]
+    assert f"the network saw {(25 * 96**2 + 224**2) / 1e6:.1f} Mpx" in errors
+
+
 def test_orientation_is_from_true_north_on_a_turned_and_mirrored_grid(tmp_path):
     grid = Affine(10, 0, 500_000, 0, 10, 6_100_000) @ Affine.rotation(30)
     ship = geoship.scan(write_tiff(tmp_path / "turned.tif", transform=grid)).iloc[0]
