@@ -1,6 +1,8 @@
 """Every way in and out, each as a ratio to a plain product written to GeoJSON."""
 
+import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import rasterio
 import rasterio.shutil
 import scenes
 from common import GEOSHIP, ROOT, Timing, parser, scan, timed
+from numpy.typing import NDArray
 
 from geoship.simulate.gaofen3 import write_gaofen3
 from geoship.simulate.scene import Simulation, scatter_ships
@@ -25,7 +28,7 @@ arguments = options.parse_args()
 work = arguments.work
 coastal = scenes.sentinel1(arguments.data, work, "coastal")
 sea = scenes.sentinel1(arguments.data, work, "open-sea")
-output = work / "ships.geojson"
+ssdd, output = arguments.data / "ssdd", work / "ships.geojson"
 
 
 def rewritten(name: str, **profile: object) -> Path:
@@ -34,16 +37,28 @@ def rewritten(name: str, **profile: object) -> Path:
     return work / name
 
 
-def in_decibels() -> Path:
-    if not (work / "db.tif").exists():
+def converted(name: str, dtype: str, convert: Callable[[NDArray], NDArray]) -> Path:
+    if not (work / name).exists():
         with rasterio.open(scenes.measurement(sea)) as source:
             points, crs = source.gcps
-            profile = source.profile | {"dtype": "float32", "gcps": points, "crs": crs}
-            with rasterio.open(work / "db.tif", "w", **profile | {"transform": None}) as target:
+            profile = source.profile | {"dtype": dtype, "gcps": points, "crs": crs}
+            with rasterio.open(work / name, "w", **profile | {"transform": None}) as target:
                 for _, window in source.block_windows():
-                    values = source.read(window=window) / np.float32(600)
-                    target.write(20 * np.log10(values), window=window)
-    return work / "db.tif"
+                    target.write(convert(source.read(window=window)).astype(dtype), window=window)
+    return work / name
+
+
+def washed_out() -> Path:
+    """An 8-bit picture whose speckle nearly fills the range, so that the screen passes it all."""
+    with rasterio.open(scenes.measurement(sea)) as source:
+        gain = 130 / source.read(1, window=((4000, 5000), (4000, 5000))).mean()
+    return converted("picture.tif", "uint8", lambda values: (gain * values).clip(0, 255))
+
+
+def train() -> Timing:
+    shutil.rmtree(work / "run", ignore_errors=True)
+    flags = ("--data", ssdd, "--steps", 100, "--device", "cpu", "-o", work / "run")
+    return timed(*GEOSHIP, "train", "geoship-n", *flags, repeats=1)
 
 
 def gaofen3(level: str, spacing_m: tuple[float, float]) -> Path:
@@ -57,8 +72,8 @@ def gaofen3(level: str, spacing_m: tuple[float, float]) -> Path:
     return next(folder.iterdir())
 
 
-def at_sea(path: Path, *flags: object) -> Timing:
-    return scan(path, "-o", output, "--land", "none", *flags)
+def at_sea(path: Path, *flags: object, repeats: int = 3) -> Timing:
+    return scan(path, "-o", output, "--land", "none", *flags, repeats=repeats)
 
 
 def geopackage() -> Timing:
@@ -78,7 +93,10 @@ CASES = {
         )
     ),
     "one-strip": lambda: at_sea(rewritten("strip.tif", **strip)),
-    "float-db": lambda: at_sea(in_decibels()),
+    "float-db": lambda: at_sea(
+        converted("db.tif", "float32", lambda values: 20 * np.log10(values / np.float32(600)))
+    ),
+    "washed-out": lambda: at_sea(washed_out(), repeats=1),
     "gaofen3-l2": lambda: at_sea(gaofen3("2", (2.5, 2.5))),
     "gaofen3-l1a": lambda: at_sea(gaofen3("1A", (3.9, 2.8))),
     "geopackage": geopackage,
@@ -87,6 +105,8 @@ CASES = {
     "coastal-report-and-quicklook": lambda: scan(coastal, "-o", output, *review),
     "python-api": lambda: timed(sys.executable, "-c", api),
     "example": lambda: scan(ROOT / "examples" / "scene.tif", "-o", output),
+    "eval": lambda: timed(*GEOSHIP, "eval", "geoship-n", "--data", ssdd, "--device", "cpu"),
+    "train": train,
     "help": lambda: timed(*GEOSHIP, "--help"),
 }
 plain = at_sea(sea)

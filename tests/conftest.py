@@ -1,4 +1,5 @@
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
 from geoship import cli
@@ -22,6 +23,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def warm_coastline():
     bundled_land((0, 0, 1, 1))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Two processes share the tests, and the tiny networks gain little from a second thread."""
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
