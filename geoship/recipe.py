@@ -33,8 +33,7 @@ class NetworkRecipe:
     """Channels at strides 2 to 32, before scaling."""
     depths: tuple[int, ...] = (3, 6, 9, 3)
     """Bottlenecks at strides 4 to 32, before scaling."""
-    stem: Literal["conv", "focus", "patch"] = "conv"
-    """`patch` goes straight to stride 4, and so has no use for the first width."""
+    stem: Literal["conv", "focus"] = "conv"
     block: Literal["c3", "csp"] = "c3"
     attention_at: Literal["pyramid", "blocks", "convolutions"] = "pyramid"
     """Before the pyramid, or after each of the backbone's blocks or strided convolutions."""
@@ -45,8 +44,6 @@ class NetworkRecipe:
     """The early YOLOv5's order: the pyramid, then a deepest block without shortcuts."""
     pool_size: int = 5
     neck: Literal["panet", "bifpn"] = "panet"
-    fine_head: bool = False
-    """Whether there is a fourth detection map, at stride 4."""
 
     # Only SSD has this.
     fusion: bool = False
@@ -66,9 +63,7 @@ class NetworkRecipe:
     @property
     def strides(self) -> tuple[int, ...]:
         """Of the detection maps."""
-        if self.family == "ssd":
-            return 16, 32, 64, 128, 256, 512
-        return (4, 8, 16, 32) if self.fine_head else (8, 16, 32)
+        return (8, 16, 32) if self.family == "yolo" else (16, 32, 64, 128, 256, 512)
 
     def scaled(self, width: int) -> int:
         return 8 * math.ceil(width * SCALES[self.scale][1] / 8)
@@ -81,9 +76,8 @@ class TrainingRecipe:
     """The score learns the box's IoU, or 1 by a focal loss with the exponent 3."""
     anchors: Literal["kmeans", "strides"] = "kmeans"
     """Fitted to the ships, or SSD's default boxes, which follow the strides."""
-    assignment: Literal["shape", "aligned", "overlap"] = "shape"
-    """A ship goes to the anchors of a like shape (YOLOv5), to the few of them that already see it
-    best (TOOD), or to those with an IoU over 0.5 (SSD)."""
+    assignment: Literal["shape", "overlap"] = "shape"
+    """A ship goes to anchors of a like shape (YOLOv5), or to those with an IoU over 0.5 (SSD)."""
     optimizer: Literal["muon", "adam", "sgd"] = "muon"
     schedule: Literal["plateau", "cosine", "polynomial"] = "plateau"
     steps: int = 10_000

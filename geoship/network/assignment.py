@@ -11,7 +11,6 @@ from geoship.detect.decode import MAX_GROWTH
 from geoship.network.box_losses import iou
 
 POSITIVE_IOU = 0.5
-MOST_ALIGNED = 6
 
 
 def nearest_cells(ships: Tensor, strides: Tensor) -> Tensor:
@@ -32,10 +31,3 @@ def fitting(ships: Tensor, cells: Tensor, anchors: Tensor, strides: Tensor, rule
         fit = torch.minimum(sizes / anchors, anchors / sizes).amin(-1).expand(-1, 3, -1)
         least = 1 / (0.75 * MAX_GROWTH)
     return (fit > least) | (fit == fit.amax((1, 2), keepdim=True))
-
-
-def best_aligned(chosen: Tensor, quality: Tensor, score: Tensor) -> Tensor:
-    """The few chosen candidates that both fit and score best (Feng et al. 2021)."""
-    alignment = quality**6 * score.sqrt() * chosen
-    least = alignment.flatten(1).topk(MOST_ALIGNED).values[:, -1, None, None]
-    return chosen & (alignment >= least)

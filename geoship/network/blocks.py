@@ -60,22 +60,6 @@ class Conv(nn.Sequential):
         )
 
 
-class Patches(nn.Module):
-    """A stem to stride 4: each 4x4 square of pixels becomes 16 channels.
-
-    YOLOv5's map at stride 2 has little to learn, and takes a third of the time on a CPU.
-    """
-
-    def __init__(self, c_in: int, c_out: int, act: Activation):
-        super().__init__()
-        self.mix = Conv(16 * c_in, c_out, act, 3)
-
-    def forward(self, x: Tensor) -> Tensor:
-        chips, _, rows, cols = x.shape
-        squares = x.reshape(chips, -1, rows // 4, 4, cols // 4, 4).permute(0, 2, 4, 1, 3, 5)
-        return self.mix(squares.flatten(3).permute(0, 3, 1, 2))
-
-
 class Focus(nn.Module):
     """The early YOLOv5's stem: each 2x2 square of pixels becomes four channels."""
 

@@ -1,23 +1,16 @@
-"""Score the network's outputs against the labelled ships.
-
-No shape here depends on a value, so that CUDA can record a whole step of training.
-"""
-
-import functools
+"""Score the network's outputs against the labelled ships."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from geoship.detect import decode
-from geoship.network.assignment import best_aligned, fitting, nearest_cells
+from geoship.network.assignment import fitting, nearest_cells
 from geoship.network.box_losses import BOX_LOSSES, iou
 from geoship.recipe import Recipe
 
 BOX_WEIGHT, SCORE_WEIGHT, HULL_WEIGHT = 1.5, 3.5, 0.4
 FOCAL_EXPONENTS = {"quality": 2, "focal": 3}
-NO_SHIP = (-1, 0, 0, 1, 1, torch.nan, torch.nan, torch.nan)
-"""A row that only fills up the labels."""
 NEIGHBOURS = 4
 FAR_PX = 1e6
 
@@ -32,21 +25,18 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, recipe: R
     training, anchors = recipe.training, anchors.reshape(-1, 2)
     outputs = maps[0].shape[1] // decode.ANCHORS_PER_CELL
     logits = torch.cat([raw.float().permute(0, 2, 3, 1).reshape(-1, outputs) for raw in maps])
-    shapes = tuple(raw.shape for raw in maps)
-    strides, grid, first = _layout(shapes, recipe.network.strides, logits.device)
+    strides, grid, first = _layout(maps, recipe.network.strides)
     cells, truth = nearest_cells(ships, strides), ships[:, None, None]
     chosen = fitting(ships, cells, anchors, strides, training.assignment)
-    chosen = chosen & ((cells >= 0) & (cells < grid)).all(-1) & (truth[..., 0] >= 0)
+    chosen = chosen & ((cells >= 0) & (cells < grid)).all(-1)
     col, row = cells.long().clamp(min=0).minimum(grid - 1).unbind(-1)
-    row = row + truth[..., 0].long().clamp(min=0) * grid[:, 1]
+    row = row + truth[..., 0].long() * grid[:, 1]
     slot = (first + (row * grid[:, 0] + col) * decode.ANCHORS_PER_CELL).flatten()
 
     unit = logits.index_select(0, slot).sigmoid().reshape(*chosen.shape, outputs)
     predicted = decode.decode_box(unit, cells, anchors, strides)
     wanted = (truth[..., 1:3], truth[..., 3:5])
     quality = iou(predicted, wanted).detach()
-    if training.assignment == "aligned":
-        chosen = best_aligned(chosen, quality, unit[..., decode.SCORE_LOGIT].detach())
 
     def most(values: Tensor) -> Tensor:
         return logits.new_zeros(len(logits)).scatter_reduce(0, slot, values.flatten(), "amax")
@@ -65,16 +55,14 @@ def detection_loss(maps: list[Tensor], ships: Tensor, anchors: Tensor, recipe: R
     return terms / serves.sum().clamp(min=16)
 
 
-@functools.cache
-def _layout(
-    shapes: tuple[torch.Size, ...], strides: tuple[int, ...], device: torch.device
-) -> tuple[Tensor, Tensor, Tensor]:
+def _layout(maps: list[Tensor], strides: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
     """For each anchor: its stride, its map's columns and rows, and its first row of logits."""
     rows, start = [], 0
-    for (chips, _, height, width), stride in zip(shapes, strides, strict=True):
+    for raw, stride in zip(maps, strides, strict=True):
+        chips, _, height, width = raw.shape
         rows += [(stride, width, height, start + n) for n in range(decode.ANCHORS_PER_CELL)]
         start += chips * height * width * decode.ANCHORS_PER_CELL
-    table = torch.tensor(rows, device=device)
+    table = torch.tensor(rows, device=maps[0].device)
     return table[:, :1], table[:, 1:3], table[:, 3]
 
 

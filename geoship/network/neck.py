@@ -64,15 +64,3 @@ class Neck(nn.Module):
         out3 = fuse(self.out3, self.up(lateral4), p3)
         out4 = fuse(self.out4, self.down3(out3), *((top4, p4) if self.weighted else (lateral4,)))
         return [out3, out4, fuse(self.out5, self.down4(out4), lateral5)]
-
-
-class FineLevel(nn.Module):
-    """One more top-down step, to stride 4, for small ships that lie close together."""
-
-    def __init__(self, c2: int, c3: int, act: Activation):
-        super().__init__()
-        self.lateral = nn.Sequential(Conv(c3, c2, act), nn.Upsample(scale_factor=2))
-        self.mix = Conv(c2, c2, act, 3)
-
-    def forward(self, p2: Tensor, out3: Tensor) -> Tensor:
-        return self.mix(p2 + self.lateral(out3))

@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from geoship.detect.decode import ANCHORS_PER_CELL, OUTPUTS, PLAIN_OUTPUTS, SCORE_LOGIT
 from geoship.recipe import NetworkRecipe
 
-GREY_UNIT = 64
-
 
 class Network(nn.Module, ABC):
     """Grey chips (n, 1, rows, columns), 0 to 255, to one map of logits per stride."""
@@ -26,7 +24,7 @@ class Network(nn.Module, ABC):
     def features(self, x: Tensor) -> list[Tensor]: ...
 
     def forward(self, chips: Tensor) -> list[Tensor]:
-        x = chips / GREY_UNIT
+        x = chips / 64
         if self.channels > 1:
             x = x.expand(-1, self.channels, -1, -1)
         return [head(feature) for head, feature in zip(self.heads, self.features(x), strict=True)]

@@ -3,8 +3,8 @@
 from torch import Tensor, nn
 
 from geoship.network.attention import attention
-from geoship.network.blocks import ACTIVATIONS, BLOCKS, Conv, Focus, Patches
-from geoship.network.neck import FineLevel, Neck
+from geoship.network.blocks import ACTIVATIONS, BLOCKS, Conv, Focus
+from geoship.network.neck import Neck
 from geoship.network.network import Network
 from geoship.network.pyramids import pyramid
 from geoship.recipe import SCALES, NetworkRecipe
@@ -15,7 +15,7 @@ class Yolo(Network):
         widths = [recipe.scaled(width) for width in recipe.widths]
         depths = [max(round(depth * SCALES[recipe.scale][0]), 1) for depth in (*recipe.depths, 3)]
         act, block = ACTIVATIONS[recipe.activation], BLOCKS[recipe.block]
-        super().__init__(recipe, widths[-len(recipe.strides) :])
+        super().__init__(recipe, widths[2:])
 
         def attention_at(place: str, channels: int) -> list[nn.Module]:
             return attention(recipe, channels, act) if recipe.attention_at == place else []
@@ -23,16 +23,13 @@ class Yolo(Network):
         self.stem: nn.Module = Conv(recipe.channels, widths[0], act, 6, 2)
         if recipe.stem == "focus":
             self.stem = Focus(recipe.channels, widths[0], act)
-        elif recipe.stem == "patch":
-            self.stem = Patches(recipe.channels, widths[1], act)
         context = [*attention_at("pyramid", widths[4]), pyramid(recipe, widths[4], act)]
         self.stages = nn.ModuleList()
         for index, width in enumerate(widths[1:]):
             deepest = index == 3
             early = deepest and recipe.pyramid_first
-            halves = index > 0 or recipe.stem != "patch"
             stage = nn.Sequential(
-                Conv(widths[index], width, act, 3, 2) if halves else nn.Identity(),
+                Conv(widths[index], width, act, 3, 2),
                 *attention_at("convolutions", width),
                 *(context if early else ()),
                 block(width, width, act, depths[index], not early, deepest and recipe.deformable),
@@ -41,11 +38,9 @@ class Yolo(Network):
             self.stages.append(stage)
         self.context = nn.Sequential(*(() if recipe.pyramid_first else context))
         self.neck = Neck(widths[2:], act, block, depths[4], weighted=recipe.neck == "bifpn")
-        self.fine = FineLevel(widths[1], widths[2], act) if recipe.fine_head else None
 
     def features(self, x: Tensor) -> list[Tensor]:
         levels = [self.stem(x)]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
-        maps = self.neck(levels[2], levels[3], self.context(levels[4]))
-        return [self.fine(levels[1], maps[0]), *maps] if self.fine else maps
+        return self.neck(levels[2], levels[3], self.context(levels[4]))

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from numpy.typing import NDArray
 
@@ -16,7 +15,6 @@ from geoship.detect.model import Model
 from geoship.detect.onnx_backend import INPUT_NAME, runtime
 from geoship.detect.torch_backend import load_network
 from geoship.files import replacing
-from geoship.network.network import GREY_UNIT
 from geoship.training.batches import Batches
 
 CALIBRATION_BATCHES = 32
@@ -47,7 +45,6 @@ def export_model(model: Model, batches: Batches) -> Path:
             opset_version=17,
             dynamo=False,
         )
-        graph = onnx.load(plain).graph
         logging.disable(logging.WARNING)  # The quantiser logs advice on the root logger.
         try:
             quantization.quantize_static(
@@ -58,29 +55,17 @@ def export_model(model: Model, batches: Batches) -> Path:
                 # Seven-bit weights can't saturate the 16-bit sums of CPUs without VNNI.
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=_float_nodes(graph, model),
-                extra_options={
-                    "CalibMovingAverage": True,
-                    "CalibMovingAverageConstant": 0.1,
-                    "TensorQuantOverrides": _exact_input(graph, model),
-                },
+                nodes_to_exclude=_float_nodes(plain),
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
             )
         finally:
             logging.disable(logging.NOTSET)
     return model.exported
 
 
-def _float_nodes(graph: onnx.GraphProto, model: Model) -> list[str]:
-    """A stem of few channels, which is faster in float, and the logits and positions."""
-    stem = "" if model.recipe.network.stem == "patch" else "|/stem/"
-    pattern = f"/Div|/heads|.*/sampler/{stem}"
-    return [node.name for node in graph.node if re.match(pattern, node.name)]
+def _float_nodes(path: Path) -> list[str]:
+    """The stem, which is faster in float, and the logits and positions that need its precision."""
+    import onnx
 
-
-def _exact_input(graph: onnx.GraphProto, model: Model) -> dict[str, list[dict[str, NDArray]]]:
-    """Give an int8 stem the very bytes of the chips, rather than a measured range of them."""
-    if model.recipe.network.stem != "patch":
-        return {}
-    first = next(node for node in graph.node if node.op_type == "Conv")
-    exact = {"scale": np.array(1 / GREY_UNIT, np.float32), "zero_point": np.array(0, np.uint8)}
-    return {first.input[0]: [exact]}
+    names = [node.name for node in onnx.load(path).graph.node]
+    return [name for name in names if re.match(r"/Div|/stem/|/heads|.*/sampler/", name)]

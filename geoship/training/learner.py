@@ -9,13 +9,9 @@ from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from geoship.network.families import build_network
-from geoship.network.loss import NO_SHIP, detection_loss
+from geoship.network.loss import detection_loss
 from geoship.recipe import Recipe
 from geoship.training.optimizer import make_optimizers
-from geoship.training.replay import Replay
-
-LABELS_AT_ONCE = 512
-"""On CUDA the labels are filled up to a multiple of this, so that few shapes occur."""
 
 
 class Learner:
@@ -29,24 +25,16 @@ class Learner:
                 if device == "cuda"
                 else torch.ops.mkldnn._is_mkldnn_bf16_supported()
             )
-        self.autocast = torch.autocast(device, torch.bfloat16, mixed, cache_enabled=False)
+        self.autocast = torch.autocast(device, torch.bfloat16, mixed)
         self.network = build_network(recipe.network).to(device)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network)
         self.blend = get_ema_multi_avg_fn(1 - 1 / np.clip(recipe.training.steps / 50, 1, 1000))
         self.optimizers = make_optimizers(self.network, recipe.training)
-        self.replay = Replay(self._step) if device == "cuda" else None
 
     def learn(self, chips: Tensor, ships: Tensor, rate: float) -> Tensor:
         """Learn from a batch, and return the terms of its loss."""
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"].fill_(rate)
-        if not self.replay:
-            return self._step(chips, ships)
-        filling = torch.tensor(NO_SHIP).expand(LABELS_AT_ONCE - len(ships) % LABELS_AT_ONCE, -1)
-        return self.replay(chips, torch.cat([ships, filling]))
-
-    def _step(self, chips: Tensor, ships: Tensor) -> Tensor:
+        chips, ships = (part.to(self.device, non_blocking=True) for part in (chips, ships))
         self.network.zero_grad()
         with self.autocast:
             maps = self.network(chips.float().contiguous(memory_format=torch.channels_last))
@@ -54,6 +42,7 @@ class Learner:
         terms.sum().backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 5.0)
         for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = rate
             optimizer.step()
         self.blend(_weights(self.average), _weights(self.network), None)
         return terms.detach()

@@ -17,7 +17,7 @@ class Muon(torch.optim.Optimizer):
     torch's own takes only matrices and works in bfloat16, which many CPUs must emulate.
     """
 
-    def __init__(self, kernels: Iterable[nn.Parameter], lr: Tensor, weight_decay: float) -> None:
+    def __init__(self, kernels: Iterable[nn.Parameter], lr: float, weight_decay: float) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
@@ -36,7 +36,7 @@ class Muon(torch.optim.Optimizer):
             updates = updates * (0.2 * max(updates.shape[1:]) ** 0.5)
             for kernel, update in zip(kernels, updates, strict=True):
                 update = update.reshape(kernel.shape).add_(kernel, alpha=group["weight_decay"])
-                kernel.addcmul_(update, group["lr"], value=-1)
+                kernel.sub_(update, alpha=group["lr"])
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
@@ -58,17 +58,12 @@ def make_optimizers(network: nn.Module, recipe: TrainingRecipe) -> list[torch.op
         mixes_channels = parameter.ndim == 4 and min(parameter.shape[:2]) > 1
         hidden = mixes_channels and not name.startswith(("stem", "heads"))
         (kernels if hidden else others).append(parameter)
-    # A recorded step reads its rate from the device.
-    rate, decay = kernels[0].new_tensor(recipe.learning_rate), recipe.weight_decay
+    rate, decay = recipe.learning_rate, recipe.weight_decay
 
     def plain(parameters: list[nn.Parameter], decay: float) -> torch.optim.Optimizer:
         if recipe.optimizer == "sgd":
-            return torch.optim.SGD(
-                parameters, rate, 0.937, weight_decay=decay, nesterov=True, fused=True
-            )
-        return torch.optim.AdamW(
-            parameters, rate, weight_decay=decay, fused=True, capturable=rate.is_cuda
-        )
+            return torch.optim.SGD(parameters, rate, 0.937, weight_decay=decay, nesterov=True)
+        return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
 
     first = Muon(kernels, rate, decay) if recipe.optimizer == "muon" else plain(kernels, decay)
     return [first, plain(others, 0)]

@@ -109,8 +109,12 @@ class Trainer:
 
     def _saved(self) -> dict[str, Any]:
         state = torch.load(self.checkpoint, "cpu", weights_only=True)
+        if "moments" not in state:
+            raise UsageError(
+                f"{self.folder}: holds a run of another geoship; choose another folder"
+            )
         for key, value in self._identity().items():
-            if state["identity"].get(key) != value:
+            if state["identity"][key] != value:
                 raise UsageError(
                     f"{self.folder}: holds a run whose {key} differs; choose another folder"
                 )

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from geoship.detect.decode import decode
-from geoship.network.assignment import best_aligned, fitting, nearest_cells
+from geoship.network.assignment import fitting, nearest_cells
 from geoship.network.box_losses import BOX_LOSSES
-from geoship.network.loss import NO_SHIP, detection_loss, focal_loss
+from geoship.network.loss import detection_loss, focal_loss
 from geoship.recipe import Recipe, TrainingRecipe
 from geoship.training.anchors import default_boxes
 
@@ -73,36 +73,24 @@ def test_ssd_takes_default_boxes_over_half_an_iou_and_always_the_best():
     assert cell.tolist() == [[1, 2], [1, 2], [5, 0]]
 
 
-def test_alignment_keeps_the_six_that_fit_and_score_best():
-    quality = torch.linspace(0.1, 0.9, 9).reshape(1, 3, 3)
-    score, chosen = torch.ones(1, 3, 3), quality < 0.85
-    score[0, 2, 0] = 1e-9
-    kept = best_aligned(chosen, quality, score)
-    assert kept.flatten().nonzero().flatten().tolist() == [1, 2, 3, 4, 5, 7]
-
-
 @pytest.mark.parametrize("name", BOX_LOSSES)
 @pytest.mark.parametrize("count", [0, 2])
-def test_rows_that_fill_up_the_labels_change_nothing(name, count):
-    ships = torch.tensor([[0, 4, 5, 9, 7, 9, 3, 0.4], [1, 41, 22, 24, 12, *NO_SHIP[5:]]])[:count]
-    recipe, results = Recipe(training=TrainingRecipe(box_loss=name)), []
-    for labels in (ships, torch.cat([ships, torch.tensor([NO_SHIP] * 9)])):
-        torch.manual_seed(0)
-        maps = [torch.randn(2, 27, 64 // n, 96 // n, requires_grad=True) for n in (8, 16, 32)]
-        terms = detection_loss(maps, labels, ANCHORS, recipe)
-        results.append([terms, *torch.autograd.grad(terms.sum(), maps)])
-    torch.testing.assert_close(*results)
+def test_gradients_are_finite_without_ships_without_hulls_and_at_the_edge(name, count):
+    ships = torch.tensor([[0, 1, 2, 9, 7, 9, 3, 0.4], [1, 95, 63, 24, 12, *[math.nan] * 3]])
+    maps = [torch.zeros(2, 27, 64 // n, 96 // n, requires_grad=True) for n in (8, 16, 32)]
+    recipe = Recipe(training=TrainingRecipe(box_loss=name))
+    terms = detection_loss(maps, ships[:count], ANCHORS, recipe)
+    assert (terms > 0).tolist() == [count > 0, True, count > 0]
+    assert all(one.isfinite().all() for one in torch.autograd.grad(terms.sum(), maps))
 
 
-@pytest.mark.parametrize("rule", ["shape", "aligned"])
-def test_logits_that_minimise_the_loss_decode_to_the_label(rule):
-    recipe = Recipe(training=TrainingRecipe(assignment=rule))
+def test_logits_that_minimise_the_loss_decode_to_the_label():
     ship = torch.tensor([[1, 41.0, 22.0, 24, 12, 25, 5, 0.4]])
     maps = [torch.zeros(2, 27, 64 // n, 96 // n, requires_grad=True) for n in (8, 16, 32)]
     optimizer = torch.optim.Adam(maps, 0.2)
     for _ in range(250):
         optimizer.zero_grad()
-        detection_loss(maps, ship, ANCHORS, recipe).sum().backward()
+        detection_loss(maps, ship, ANCHORS, Recipe()).sum().backward()
         optimizer.step()
         optimizer.param_groups[0]["lr"] *= 0.98
     arrays = [raw.detach().numpy() for raw in maps]

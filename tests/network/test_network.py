@@ -39,17 +39,6 @@ def test_maps_have_their_strides(name, outputs):
     assert shapes == [(2, outputs, 8, 12), (2, outputs, 4, 6), (2, outputs, 2, 3)]
 
 
-def test_fine_head_adds_a_map_at_stride_4():
-    maps = built("geoship-n", fine_head=True)(torch.zeros(2, 1, 64, 96))
-    assert [raw.shape[2:] for raw in maps] == [(16, 24), (8, 12), (4, 6), (2, 3)]
-
-
-def test_patch_stem_makes_channels_of_each_square():
-    stem, image = built("ca-bifpn", stem="patch", channels=3).stem, torch.rand(2, 3, 8, 12)
-    stem.mix = torch.nn.Identity()
-    assert torch.equal(stem(image), torch.pixel_unshuffle(image, 4))
-
-
 @pytest.mark.parametrize("name", ["ca-bifpn", "cbam", "dff", "dassn"])
 def test_gradients_in_mixed_precision(name):
     network = built(name).to(memory_format=torch.channels_last)
