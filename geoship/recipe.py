@@ -93,6 +93,8 @@ class TrainingRecipe:
     """Share of the pieces that are freely zoomed, turned, speckled and restretched."""
     pasted: float = 0.0
     """Share of the altered and the simulated pieces that get real ships from other images."""
+    mined: float = 0.0
+    """Share of the labelled pieces that show a place where the model last erred."""
     simulated: float = 0.12
     """Share of the pieces that show simulated ships."""
     background: float = 0.1
@@ -103,7 +105,15 @@ class TrainingRecipe:
             raise UsageError("steps must be at least 1")
         if not self.crop_px or any(side % 32 or not 64 <= side <= 768 for side in self.crop_px):
             raise UsageError("crop_px must list multiples of 32, from 64 to 768")
-        for name in ("letterbox", "mosaic", "altered", "pasted", "simulated", "background"):
+        for name in (
+            "letterbox",
+            "mosaic",
+            "altered",
+            "pasted",
+            "mined",
+            "simulated",
+            "background",
+        ):
             if not 0 <= getattr(self, name) <= 1:
                 raise UsageError(f"{name} is a share, from 0 to 1")
 

@@ -14,7 +14,7 @@ from geoship.recipe import TrainingRecipe
 from geoship.simulate.ships import Ship, add_ship
 from geoship.training import pasting, warps
 from geoship.training.datasets import Sample
-from geoship.training.radiometry import Radiometry
+from geoship.training.radiometry import Radiometry, despeckled
 
 LEAST_VISIBLE = 0.2
 """A ship with less than this share of its outline in view isn't labelled."""
@@ -22,12 +22,14 @@ CLOSING_FROM, CLOSING_ALTERED = 0.8, 0.45
 """A run ends without mosaics, and with this part of its usual share of altered pieces."""
 LETTERBOX_PX = 640
 TWINNED = 0.15
+SMOOTH = 0.2
+"""How often a background has lost its speckle. Else a flat expanse would look like a huge hull."""
 ROTATED = 0.45
 """How often an altered piece is turned by any angle."""
 
 
 class Batches:
-    """An endless sequence in which batch `step` depends only on the seed and the step."""
+    """An endless sequence in which batch `step` depends only on the seed and the `mistakes`."""
 
     def __init__(
         self,
@@ -36,8 +38,10 @@ class Batches:
         recipe: TrainingRecipe,
         seed: int,
     ) -> None:
+        self.originals = [sample for group in labelled for sample in group]
+        self.mistakes = np.empty((0, 6))
         with ThreadPoolExecutor() as threads:
-            self.labelled = [one for group in labelled for one in threads.map(_scaled, group)]
+            self.labelled = list(threads.map(_scaled, self.originals))
             self.backgrounds = [list(threads.map(_scaled, group)) for group in backgrounds if group]
         weights = np.array([_difficulty(sample) for sample in self.labelled])
         self.cumulative = np.cumsum(weights) / weights.sum()
@@ -89,6 +93,14 @@ class Batches:
     def _drawn(self, rng: np.random.Generator) -> Sample:
         return self.labelled[np.searchsorted(self.cumulative, rng.random())]
 
+    def _subject(self, rng: np.random.Generator) -> tuple[Sample, NDArray | None]:
+        """An image, and at times the box of a mistake in it."""
+        if not len(self.mistakes) or rng.random() >= self.recipe.mined:
+            return self._drawn(rng), None
+        errors = self.mistakes[:, 5]
+        mistake = rng.choice(self.mistakes, p=errors / errors.sum())
+        return self.labelled[int(mistake[4])], mistake[:4]
+
     def _piece(self, rng: np.random.Generator, shape: tuple[int, int], altered: bool) -> Sample:
         turned = rng.random() < 0.5
         shape = (shape[1], shape[0]) if turned else shape
@@ -97,19 +109,18 @@ class Batches:
             piece = self._simulated(rng, self._background(rng, shape, sea_only=True))
         elif choice < self.recipe.simulated + self.recipe.background:
             piece = Sample(self._background(rng, shape, sea_only=False))
+        elif altered:
+            piece = self._altered(rng, shape)
         else:
-            sample = self._drawn(rng)
-            piece = (
-                self._altered(rng, sample, shape)
-                if altered
-                else warps.crop(rng, sample, shape, 0.25)[0]
-            )
+            sample, focus = self._subject(rng)
+            piece = warps.crop(rng, sample, shape, 0.25, 0, focus)[0]
         mirror, flip = rng.random(2) < 0.5
         return warps.reoriented(piece, mirror, flip, turned)
 
-    def _altered(self, rng: np.random.Generator, sample: Sample, shape: tuple[int, int]) -> Sample:
+    def _altered(self, rng: np.random.Generator, shape: tuple[int, int]) -> Sample:
+        sample, focus = self._subject(rng)
         angle_deg = rng.uniform(-45, 45) if rng.random() < ROTATED else 0
-        piece, zoom = warps.crop(rng, sample, shape, 1, angle_deg)
+        piece, zoom = warps.crop(rng, sample, shape, 1, angle_deg, focus)
         if len(piece.boxes) and rng.random() < TWINNED:
             piece = warps.with_twin(rng, piece)
         for ship in self._visitors(rng, 2):
@@ -143,6 +154,8 @@ class Batches:
                 image = real
             elif not sea_only:  # A coast, with land brighter than the sea.
                 image = np.where(_half_plane(rng, shape), real * rng.uniform(1.5, 6), image)
+        if not sea_only and rng.random() < SMOOTH:
+            image = despeckled(rng, image, 12)
         if not sea_only and rng.random() < 0.2:
             image = image * _half_plane(rng, shape)
         return image.astype(np.float32)

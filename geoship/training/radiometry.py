@@ -65,7 +65,15 @@ class Radiometry:
             ratio = np.minimum(ratio, rng.uniform(2.5, 10))
         elif choice < 0.52 and plain:
             ratio = _percentile_stretch(rng, ratio)
+        elif choice > 0.94:
+            ratio = despeckled(rng, ratio, 1.2 if plain else 0.7)
         return ratio * np.float32(np.exp(rng.normal(0, 0.17)))
+
+
+def despeckled(rng: np.random.Generator, ratio: NDArray, most_px: float) -> NDArray:
+    """As after a speckle filter or a resampling to finer pixels."""
+    sigma = np.exp(rng.uniform(np.log(0.5), np.log(most_px)))
+    return cv2.GaussianBlur(ratio, (0, 0), sigma)
 
 
 def _percentile_stretch(rng: np.random.Generator, ratio: NDArray) -> NDArray:

@@ -3,9 +3,8 @@
 import csv
 import dataclasses
 import logging
-import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from geoship.detect.model import TRAINED_NAME, Model
 from geoship.detect.torch_backend import TorchBackend
 from geoship.errors import UsageError
 from geoship.files import replacing
+from geoship.machine import cores
 from geoship.recipe import Recipe
 from geoship.training.anchors import default_boxes, kmeans_anchors
 from geoship.training.batches import Batches
@@ -27,12 +27,14 @@ from geoship.training.datasets import Sample
 from geoship.training.evaluate import detect_in
 from geoship.training.learner import Learner
 from geoship.training.metrics import measure
+from geoship.training.mining import mistakes_in
 from geoship.training.optimizer import learning_rate
 from geoship.training.plots import plot_history
 
 log = logging.getLogger(__name__)
 CHECKPOINT_EVERY_S = 60
-VALIDATIONS = 16
+ROUNDS, LEAST_ROUND_STEPS = 16, 300
+"""The model is validated after each round, and its mistakes are mined before the next."""
 ANCHOR_PX = 2**23
 """Anchors are fitted to the ships in so many pixels of training batches."""
 MOST_BOXES = 200
@@ -54,6 +56,7 @@ class Trainer:
         if saved:
             self.step = saved["step"]
             self.learner.restore(saved)
+            batches.mistakes = saved["mistakes"].numpy()
             log.info("resuming at step %d", self.step)
 
     def _first_anchors(self) -> np.ndarray:
@@ -66,27 +69,42 @@ class Trainer:
 
     def run(self, validation: Sequence[Sample]) -> Model:
         """Train to the recipe's last step, and write the averaged weights."""
-        steps, on_gpu = self.recipe.training.steps, self.device == "cuda"
-        threads = min(os.cpu_count() or 1, 2 * torch.get_num_threads())  # Two to a core.
-        loader: DataLoader = DataLoader(
-            self.batches,  # type: ignore[arg-type]
-            batch_size=None,
-            sampler=range(self.step, steps),
-            num_workers=max(threads - 1, 1) if on_gpu else 0,
-            pin_memory=on_gpu,
-            worker_init_fn=_use_one_thread,
-        )
-        losses, saved_at = [], time.monotonic()
-        for batch in tqdm(loader, initial=self.step, total=steps, unit="step", disable=None):
-            losses.append(self._learn(*batch))
-            if self.step % max(steps // VALIDATIONS, 300) == 0 and self.step < steps:
-                self._publish(validation, losses)
-                losses.clear()
-            if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
-                self.save()
-                saved_at = time.monotonic()
-        self.save()
-        return self._publish(validation, losses)
+        steps = self.recipe.training.steps
+        workers = max(cores() - 1, 1) if self.device == "cuda" else 0
+        period, saved_at = max(steps // ROUNDS, LEAST_ROUND_STEPS), time.monotonic()
+        with tqdm(initial=self.step, total=steps, unit="step", disable=None) as progress:
+            while True:
+                losses, stop = [], min((self.step // period + 1) * period, steps)
+                if self.recipe.training.mined and 0 < self.step < steps and self.step % period == 0:
+                    self._mine(period)
+                for batch in load(self.batches, range(self.step, stop), workers):
+                    losses.append(self._learn(*batch))
+                    progress.update()
+                    if time.monotonic() - saved_at > CHECKPOINT_EVERY_S or self.step == steps:
+                        self.save()
+                        saved_at = time.monotonic()
+                model = self._publish(validation, losses)
+                if self.step >= steps:
+                    return model
+
+    def _model(self) -> Model:
+        slanted = any(np.isfinite(sample.corners).any() for sample in self.batches.labelled)
+        anchors = tuple(self.learner.anchors.ravel().tolist())
+        hulls = slanted and self.recipe.network.hulls
+        return Model(self.folder / TRAINED_NAME, self.recipe, anchors, 0.5, hulls)
+
+    def _detect(self, samples: Sequence[Sample]) -> list[np.ndarray]:
+        backend = TorchBackend(self.learner.average, self.device)
+        return detect_in(samples, backend, self._model(), most_boxes=MOST_BOXES)
+
+    def _mine(self, steps: int) -> None:
+        """In no more pixels than these steps will train on, which costs a fifth of their time."""
+        originals = self.batches.originals
+        order = np.random.default_rng([self.batches.seed, self.step]).permutation(len(originals))
+        pixels = np.cumsum([originals[index].image.size for index in order])
+        order = order[: np.searchsorted(pixels, steps * self.recipe.training.batch_px) + 1]
+        samples = [originals[index] for index in order]
+        self.batches.mistakes = mistakes_in(self._detect(samples), samples, order)
 
     def _learn(self, chips: torch.Tensor, ships: torch.Tensor) -> torch.Tensor:
         terms = self.learner.learn(chips, ships, learning_rate(self.step, self.recipe.training))
@@ -104,12 +122,13 @@ class Trainer:
 
     def save(self) -> None:
         state = {"step": self.step, "anchors": self.learner.anchors, "identity": self._identity()}
+        state["mistakes"] = torch.from_numpy(self.batches.mistakes)
         with replacing(self.checkpoint) as draft:
             torch.save(state | self.learner.state(), draft)
 
     def _saved(self) -> dict[str, Any]:
         state = torch.load(self.checkpoint, "cpu", weights_only=True)
-        if "moments" not in state:
+        if "mistakes" not in state:
             raise UsageError(
                 f"{self.folder}: holds a run of another geoship; choose another folder"
             )
@@ -122,15 +141,7 @@ class Trainer:
 
     def _publish(self, validation: Sequence[Sample], losses: list[torch.Tensor]) -> Model:
         """Validate the averaged weights, log the figures and write the model."""
-        network = self.learner.average
-        slanted = any(np.isfinite(sample.corners).any() for sample in self.batches.labelled)
-        anchors = tuple(self.learner.anchors.ravel().tolist())
-        hulls = slanted and self.recipe.network.hulls
-        model = Model(self.folder / TRAINED_NAME, self.recipe, anchors, 0.5, hulls)
-        found = detect_in(
-            validation, TorchBackend(network, self.device), model, most_boxes=MOST_BOXES
-        )
-        metrics = measure(found, [sample.boxes for sample in validation])
+        metrics = measure(self._detect(validation), [sample.boxes for sample in validation])
         if losses:
             terms = torch.stack(losses).mean(0).tolist()
             row = dict(zip(("box_loss", "score_loss", "hull_loss"), terms, strict=True))
@@ -142,12 +153,32 @@ class Trainer:
                 writer.writerow({"step": self.step} | row)
             plot_history(self.folder / "history.csv", self.folder / "curves.png")
             log.info("step %d: loss %.3f, AP50 %.3f", self.step, sum(terms), metrics.ap50)
-        model = dataclasses.replace(model, confidence=round(metrics.confidence, 3))
-        tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+        model = dataclasses.replace(self._model(), confidence=round(metrics.confidence, 3))
+        weights = self.learner.average.state_dict()
+        tensors = {name: value.cpu().contiguous() for name, value in weights.items()}
         model.exported.unlink(missing_ok=True)  # It was made from earlier weights.
         with replacing(model.weights) as draft:
             draft.write_bytes(save(tensors, model.header()))
         return model
+
+
+def load(batches: Batches, steps: range, workers: int) -> Iterator[list[torch.Tensor]]:
+    """The batches of these steps, made ahead by so many other processes."""
+    loader: DataLoader = DataLoader(
+        batches,  # type: ignore[arg-type]
+        batch_size=None,
+        sampler=steps,
+        num_workers=workers,
+        pin_memory=workers > 0 and torch.cuda.is_available(),
+        worker_init_fn=_use_one_thread,
+    )
+    threads = cv2.getNumThreads()
+    # A process that is forked while OpenCV has threads waits for them forever.
+    cv2.setNumThreads(1)
+    try:
+        yield from loader
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def _use_one_thread(worker: int) -> None:

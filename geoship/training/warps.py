@@ -109,8 +109,9 @@ def crop(
     shape: tuple[int, int],
     variety: float = 1,
     angle_deg: float = 0,
+    focus: NDArray | None = None,
 ) -> tuple[Sample, float]:
-    """A zoomed and turned window, mostly round one of the ships, and its zoom."""
+    """A zoomed and turned window and its zoom. It is round the box `focus`, or mostly a ship."""
     out, full = np.array(shape[::-1]), np.array(sample.image.shape[::-1])
     zoom = np.exp(rng.uniform(-1.2, -0.3) if rng.random() < 0.25 else rng.uniform(-0.45, 0.45))
     zoom **= variety
@@ -118,13 +119,14 @@ def crop(
     if len(sample.boxes):
         lengths = geometry.sizes(sample.boxes).max(1)
         zoom = max(zoom, min(LEAST_LENGTH_PX / lengths.min(), 1))
-        if rng.random() < 0.75:
-            box = sample.boxes[rng.integers(len(lengths))]
-            zoom = min(zoom, (1.1 * out / geometry.sizes(box)).min())
-            centre = geometry.centres(box)
-            room = (out / zoom - 0.7 * geometry.sizes(box)).clip(0) / 2
+        if focus is None and rng.random() < 0.75:
+            focus = sample.boxes[rng.integers(len(lengths))]
     else:
         zoom = max(zoom, (out / full).max() * 1.1)
+    if focus is not None:
+        size = geometry.sizes(focus).clip(1)
+        zoom, centre = min(zoom, (1.1 * out / size).min()), geometry.centres(focus)
+        room = (out / zoom - 0.7 * size).clip(0) / 2
     zooms = zoom * np.exp(variety * rng.uniform(-0.15, 0.15, 2))
     view = np.ceil(np.abs(cv2.getRotationMatrix2D((0, 0), angle_deg, 1)[:, :2]) @ out)
     span = np.minimum((view / zooms).round(), full).astype(int)

@@ -14,6 +14,7 @@ steps = 650
 batch_px = 73728
 crop_px = [96]
 learning_rate = 0.01
+mined = 0.3
 """
 
 

@@ -9,10 +9,11 @@ from safetensors.numpy import load_file
 import geoship
 from geoship.detect.backend import resolve_device
 from geoship.recipe import TrainingRecipe
-from geoship.training.datasets import Sample
+from geoship.training.batches import Batches
+from geoship.training.datasets import Sample, read_split
 from geoship.training.optimizer import learning_rate, make_optimizers
 from geoship.training.plots import worst_mistakes
-from geoship.training.trainer import Trainer
+from geoship.training.trainer import Trainer, load
 from tests.helpers import assert_finds
 
 
@@ -48,6 +49,7 @@ def test_interrupted_run_ends_with_the_same_weights(voc, tmp_path, monkeypatch):
 
     monkeypatch.setattr("geoship.training.export.export_model", lambda *arguments: None)
     monkeypatch.setattr("geoship.training.trainer.CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr("geoship.training.trainer.LEAST_ROUND_STEPS", 2)
     whole, learn = train("whole"), Trainer._learn
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "_learn", learn_until_stopped)
@@ -68,6 +70,17 @@ def test_mixed_precision(device, voc, tmp_path, monkeypatch):
         tmp_path / "tiny.toml", voc, tmp_path / "run", steps=2, device=device, mixed_precision=True
     )
     assert all(np.isfinite(tensor).all() for tensor in load_file(path).values())
+
+
+def test_other_processes_make_the_same_batches(voc):
+    """As on a GPU. OpenCV's threads are running by then, which a fork must survive."""
+    batches = Batches([read_split(voc, "train")], [], TrainingRecipe(batch_px=2**16), seed=0)
+    cv2.setNumThreads(4)
+    cv2.resize(np.ones((2000, 2000), np.float32), (3000, 3000))
+    for step, (chips, ships) in enumerate(load(batches, range(3), workers=2)):
+        assert np.array_equal(chips, batches[step][0])
+        assert np.array_equal(ships, batches[step][1], equal_nan=True)
+    assert (step, cv2.getNumThreads()) == (2, 4)
 
 
 def test_missing_image_and_misspelt_recipe_are_named(voc, tmp_path, command):
