@@ -64,6 +64,14 @@ def test_score_barely_depends_on_the_chip_round_a_ship():
     assert np.ptp(scores) < 0.05
 
 
+@pytest.mark.parametrize("spread", [0, 0.5, 1, 2, 4])
+@pytest.mark.parametrize("grey", [42, 51, 62])
+def test_a_sea_without_speckle_holds_no_ship(grey, spread):
+    noise = np.random.default_rng(0).normal(grey, spread, (512, 512))
+    detector = Detector(backend.load_backend(MODEL, "cpu", 1), MODEL, 0.75 * MODEL.confidence)
+    assert not len(detector([noise.round().astype(np.uint8)])[0])
+
+
 def test_summary_names_the_extra_where_there_is_a_driver_but_no_torch(scene, command, monkeypatch):
     monkeypatch.setattr(backend, "has_nvidia_driver", lambda: True)
     monkeypatch.setattr(backend, "has_torch", lambda: False)
