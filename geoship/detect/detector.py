@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from geoship.detect.backend import Backend
-from geoship.detect.boxes import COLUMNS
+from geoship.detect.boxes import BOX, COLUMNS, sizes
 from geoship.detect.decode import decode
 from geoship.detect.model import Model
 from geoship.detect.suppress import is_astride, vote
+
+LARGE_PX, BLOCK_PX = 64, 8
+LEAST_RELIEF = 10
+"""In grey values, between the blocks of a large box. The dullest training ship has twice this."""
 
 
 @dataclass(frozen=True)
@@ -43,4 +48,16 @@ class Detector:
             best = np.arange(len(owner)) - np.searchsorted(owner, owner) < self.most_boxes
             boxes, owner = boxes[best], owner[best]
         kept = ~is_astride(boxes, owner)
+        for index in np.flatnonzero(sizes(boxes).max(1) >= LARGE_PX):
+            kept[index] &= _relief(chips[owner[index]], boxes[index, BOX]) >= LEAST_RELIEF
         return boxes[kept], owner[kept]
+
+
+def _relief(chip: NDArray, box: NDArray) -> int:
+    """How uneven a box and its rim are.
+
+    A huge hull sets its own clutter level, so a network can take an even sea for the inside of one.
+    """
+    left, top, right, bottom = (box + BLOCK_PX * np.array([-1, -1, 1, 1])).clip(0).astype(int)
+    pixels = chip[top:bottom, left:right]
+    return int(np.ptp(cv2.blur(pixels, (BLOCK_PX, BLOCK_PX)))) if pixels.size else 0

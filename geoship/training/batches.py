@@ -14,7 +14,7 @@ from geoship.recipe import TrainingRecipe
 from geoship.simulate.ships import Ship, add_ship
 from geoship.training import pasting, warps
 from geoship.training.datasets import Sample
-from geoship.training.radiometry import Radiometry, despeckled
+from geoship.training.radiometry import Radiometry, smoothed
 
 LEAST_VISIBLE = 0.2
 """A ship with less than this share of its outline in view isn't labelled."""
@@ -22,7 +22,7 @@ CLOSING_FROM, CLOSING_ALTERED = 0.8, 0.45
 """A run ends without mosaics, and with this part of its usual share of altered pieces."""
 LETTERBOX_PX = 640
 TWINNED = 0.15
-SMOOTH = 0.2
+SMOOTH = 0.35
 """How often a background has lost its speckle. Else a flat expanse would look like a huge hull."""
 ROTATED = 0.45
 """How often an altered piece is turned by any angle."""
@@ -155,7 +155,7 @@ class Batches:
             elif not sea_only:  # A coast, with land brighter than the sea.
                 image = np.where(_half_plane(rng, shape), real * rng.uniform(1.5, 6), image)
         if not sea_only and rng.random() < SMOOTH:
-            image = despeckled(rng, image, 12)
+            image = smoothed(rng, image)
         if not sea_only and rng.random() < 0.2:
             image = image * _half_plane(rng, shape)
         return image.astype(np.float32)

@@ -66,11 +66,20 @@ class Radiometry:
         elif choice < 0.52 and plain:
             ratio = _percentile_stretch(rng, ratio)
         elif choice > 0.94:
-            ratio = despeckled(rng, ratio, 1.2 if plain else 0.7)
+            ratio = _despeckled(rng, ratio, 1.2 if plain else 0.7)
         return ratio * np.float32(np.exp(rng.normal(0, 0.17)))
 
 
-def despeckled(rng: np.random.Generator, ratio: NDArray, most_px: float) -> NDArray:
+def smoothed(rng: np.random.Generator, ratio: NDArray) -> NDArray:
+    """With little speckle left, by a filter or by many looks, and somewhat off its level."""
+    if rng.random() < 0.25:
+        ratio = _despeckled(rng, ratio, 12)
+    else:
+        ratio = _level_like(ratio ** np.float32(rng.uniform(0.01, 0.8)), ratio)
+    return ratio * np.exp(rng.uniform(-0.4, 0.9))
+
+
+def _despeckled(rng: np.random.Generator, ratio: NDArray, most_px: float) -> NDArray:
     """As after a speckle filter or a resampling to finer pixels."""
     sigma = np.exp(rng.uniform(np.log(0.5), np.log(most_px)))
     return cv2.GaussianBlur(ratio, (0, 0), sigma)

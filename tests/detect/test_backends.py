@@ -64,12 +64,19 @@ def test_score_barely_depends_on_the_chip_round_a_ship():
     assert np.ptp(scores) < 0.05
 
 
-@pytest.mark.parametrize("spread", [0, 0.5, 1, 2, 4])
-@pytest.mark.parametrize("grey", [42, 51, 62])
+@pytest.mark.parametrize("spread", [0, 0.5, 1, 2, 3, 4, 6])
+@pytest.mark.parametrize("grey", [42, 45, 51, 62, 70, 80])
 def test_a_sea_without_speckle_holds_no_ship(grey, spread):
     noise = np.random.default_rng(0).normal(grey, spread, (512, 512))
     detector = Detector(backend.load_backend(MODEL, "cpu", 1), MODEL, 0.75 * MODEL.confidence)
     assert not len(detector([noise.round().astype(np.uint8)])[0])
+
+
+def test_a_large_even_hull_is_a_ship():
+    chip = np.random.default_rng(0).normal(51, 6, (256, 256)).round().astype(np.uint8)
+    chip[110:135, 60:200] = 110
+    (boxes,) = detect(backend.load_backend(MODEL, "cpu", 1), [chip])
+    assert_same_points(centres(boxes), np.array([[130, 122.5]]), 5)
 
 
 def test_summary_names_the_extra_where_there_is_a_driver_but_no_torch(scene, command, monkeypatch):
