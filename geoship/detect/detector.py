@@ -48,7 +48,7 @@ class Detector:
             best = np.arange(len(owner)) - np.searchsorted(owner, owner) < self.most_boxes
             boxes, owner = boxes[best], owner[best]
         kept = ~is_astride(boxes, owner)
-        for index in np.flatnonzero(sizes(boxes).max(1) >= LARGE_PX):
+        for index in np.flatnonzero(sizes(boxes).max(1) >= LARGE_PX).tolist():
             kept[index] &= _relief(chips[owner[index]], boxes[index, BOX]) >= LEAST_RELIEF
         return boxes[kept], owner[kept]
 
