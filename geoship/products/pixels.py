@@ -16,7 +16,7 @@ from geoship.products.raster import open_raster, to_amplitude
 from geoship.products.scene import Raster, Scene, Stream
 from geoship.products.stream import stream_reader
 
-FINEST_WORKING_M, COARSEST_WORKING_M = 2.5, 20.0
+FINEST_WORKING_M, COARSEST_WORKING_M = 1.5, 20.0
 """Between these, the detector has seen ships at their native size."""
 SLAB_ROWS = 128
 

@@ -38,6 +38,6 @@ def test_far_cells_get_chips_of_their_own():
     assert cover(wanted, Window(0, 0, 18, 18), 1) == [(1, 2, 2, 3), (15, 16, 16, 17)]
 
 
-@given(st.floats(2.5, 20))
+@given(st.floats(1.5, 20))
 def test_margin_holds_half_of_the_longest_ship(spacing_m):
     assert margin_cells(spacing_m) * 32 * spacing_m > LONGEST_SHIP_M / 2

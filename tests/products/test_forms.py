@@ -241,7 +241,7 @@ def test_other_georeferences(kind, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "x_m, y_m", [(1, 1), (2.5, 2.5), (5, 5), (6.2, 10), (3.5, 1.7), (20, 20), (40, 40)]
+    "x_m, y_m", [(1, 1), (1.5, 1.5), (2.5, 2.5), (5, 5), (6.2, 10), (3.5, 1.7), (20, 20), (40, 40)]
 )
 def test_any_spacing(x_m, y_m, tmp_path):
     fine = min(x_m, y_m, 10)
