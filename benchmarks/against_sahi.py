@@ -10,7 +10,7 @@ import rasterio
 import scenes
 from common import GEOSHIP, parser, scan, timed
 
-PEER_PACKAGES = ("ultralytics", "sahi", "openvino", "nncf")
+PEER_PACKAGES = ("torch==2.13.0", "ultralytics", "sahi", "openvino", "nncf")
 PEER_SIDE_PX = 4736
 """Exactly 9 x 9 slices, and 22 Mpx."""
 BATCH = 8
