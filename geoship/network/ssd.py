@@ -29,6 +29,9 @@ class Ssd(Network):
                 pair = Conv(c_in, c_in, act, 3, stride, groups=c_in), Conv(c_in, c_out, act)
             else:
                 pair = Conv(c_in, c_out // 2, act), Conv(c_out // 2, c_out, act, 3, 2)
+                # With padding of its own, oneDNN's bfloat16 gradient is NaN on a map of one cell.
+                pair[0].append(nn.ZeroPad2d(1))
+                pair[1][0].padding = (0, 0)  # type: ignore[assignment]
             gates = attention(recipe, c_out, act) if index in ATTENDED else []
             self.layers.append(nn.Sequential(*pair, *gates))
         self.fusion = Conv(widths[FUSED], first, act, 3, 2, dilation=2) if recipe.fusion else None

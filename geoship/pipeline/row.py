@@ -23,8 +23,6 @@ from geoship.results import Picture
 HINT = 0.3
 """The share of the threshold that a part of a ship is sure to score."""
 FRINGE_CELLS = 64
-FRINGE_AMPLITUDE = 22.0
-"""Below Sentinel-1's thermal noise, so no sea is this dark."""
 
 
 class Row:
@@ -39,7 +37,7 @@ class Row:
         cols, rows = self.extent[:2] - CELL_PX * np.array([banks.left, banks.top])
         fill = clutter.cell_fill(banks.shape, rows, cols)
         statistics[0] /= fill
-        if job.scene.fringed:
+        if job.scene.fringe:
             statistics[0][self._fringe(banks, statistics[0])] = 0
         water_limit = np.zeros(banks.shape)
         if job.seeks_water and masks.land.any():
@@ -53,13 +51,13 @@ class Row:
         self.floor = clutter.BYTE_FLOOR if is_picture else 0
 
     def _fringe(self, cells: Window, means: NDArray) -> NDArray:
-        """The low values that early processors left along the borders instead of zeros."""
+        """The low values that processors leave along the borders instead of zeros."""
         inner = self.job.grid.window.grown(-FRINGE_CELLS).relative_to(cells)
         rows, cols = np.ogrid[: cells.shape[0], : cells.shape[1]]
         outer = (rows < inner.top) | (rows >= inner.bottom) | (cols < inner.left)
         outer |= cols >= inner.right
         usual = np.quantile(means[self.cells.relative_to(cells).slices], 0.7)
-        return outer & (means < min(FRINGE_AMPLITUDE, 0.6 * usual))
+        return outer & (means < min(self.job.scene.fringe, 0.6 * usual))
 
     @functools.cached_property
     def level(self) -> NDArray:

@@ -15,7 +15,7 @@ from geoship.products import names
 from geoship.products.bands import choose_band
 from geoship.products.containers import file_member
 from geoship.products.raster import open_raster
-from geoship.products.scene import Choices, Scene
+from geoship.products.scene import Choices, Scene, sentinel1_fringe
 
 OWN_TAG = "GEOSHIP_OUTPUT"
 """Marks the rasters that geoship writes."""
@@ -51,7 +51,7 @@ def open_geotiff(paths: Sequence[str], name: str, choices: Choices) -> Scene:
         band.polarization,
         _start(tags) or names.time_in(stem),
         calibration=band.calibration,
-        fringed=version is not None and float(version[1]) < 2.9,
+        fringe=sentinel1_fringe(version[1]) if version else 0,
         reasons=band.reasons,
     )
 

@@ -99,8 +99,8 @@ class Scene:
     calibration: Calibration | None = None
     acquisition: str | None = None
     """The same for every form of one acquisition, where the product's name tells."""
-    fringed: bool = False
-    """Whether low values may line the borders."""
+    fringe: float = 0.0
+    """The amplitude under which values along the borders are no-data."""
     ghosts: GhostDistance | None = None
     reasons: dict[str, str] = field(default_factory=dict)
     """Why the band and the units were chosen."""
@@ -120,3 +120,8 @@ class Scene:
         return self.georeference.locate(
             np.stack([x * self.raster.width, y * self.raster.height], 1)
         )
+
+
+def sentinel1_fringe(processor: str) -> float:
+    """Processors before 2.9 left a fringe nearly as bright as the thermal noise."""
+    return 22.0 if float(processor) < 2.9 else 10.0

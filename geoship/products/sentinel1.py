@@ -16,10 +16,9 @@ from geoship.products.containers import Files, Member
 from geoship.products.geotiff import preferred_polarization
 from geoship.products.metadata import number, numbers, parsing, text, utc
 from geoship.products.raster import describe, open_raster
-from geoship.products.scene import Choices, GhostDistance, Scene
+from geoship.products.scene import Choices, GhostDistance, Scene, sentinel1_fringe
 from geoship.products.sentinel1_calibration import Sentinel1Calibration
 
-FIRST_CLEAN_PROCESSOR = 2.9
 LIGHT_M_S = 299_792_458.0
 _OTHER_LEVELS = {"SLC": "SLC", "OCN": "OCN (Level 2)", "RAW": "raw (Level 0)"}
 
@@ -100,7 +99,7 @@ def open_sentinel1(files: Files, name: str, label: str, choices: Choices) -> Sce
         start,
         geometry.line_interval_s,
         Sentinel1Calibration.read(gain, noise) if gain else None,
-        fringed=version is not None and float(version[1]) < FIRST_CLEAN_PROCESSOR,
+        fringe=sentinel1_fringe(version[1].decode()) if version else 0,
         ghosts=ghosts,
         reasons={"band": why, "units": "a GRD holds amplitudes"},
     )
