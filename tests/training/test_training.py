@@ -122,5 +122,5 @@ def test_sheet_has_the_surest_false_alarms_and_the_largest_misses():
 def test_shipped_model_on_ssdd(data):
     quantised = geoship.evaluate("geoship-n", data / "ssdd", "test", device="cpu")
     exact = geoship.evaluate("geoship-n", data / "ssdd", "test", float_weights=True)
-    assert quantised.ap50 >= 0.93
+    assert quantised.ap50 >= 0.96
     assert abs(quantised.ap50 - exact.ap50) <= 0.005
